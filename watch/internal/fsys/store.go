@@ -1,0 +1,163 @@
+package fsys
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"errors"
+	"io"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// A Sum is a SHA-256 digest.
+type Sum = [sha256.Size]byte
+
+// BufferSize suits the buffers that Read and Copy take.
+const BufferSize = 128 << 10
+
+// Read hashes an open file up to size, the bound that stops it chasing a
+// writer, and hands each piece to emit, if there is one.
+func Read(fd int, size int64, buf []byte, emit func(piece []byte, offset int64) error) (sum Sum, err error) {
+	hash := sha256.New()
+	for offset := int64(0); offset < size; {
+		n, err := unix.Pread(fd, buf[:min(int64(len(buf)), size-offset)], offset)
+		if errors.Is(err, unix.EINTR) {
+			continue
+		} else if err != nil {
+			return sum, err
+		} else if n == 0 {
+			break
+		}
+		hash.Write(buf[:n])
+		if emit != nil {
+			if err := emit(buf[:n], offset); err != nil {
+				return sum, err
+			}
+		}
+		offset += int64(n)
+	}
+	hash.Sum(sum[:0])
+	return sum, nil
+}
+
+// Copy writes size bytes of src into the empty file dst and returns their
+// digest. Runs of zeros become holes, so a sparse file cannot fill the disk.
+func Copy(dst *os.File, src int, size int64, buf []byte) (Sum, error) {
+	sum, err := Read(src, size, buf, func(piece []byte, offset int64) error {
+		if len(piece) == len(buf) && piece[0] == 0 && bytes.Count(piece, []byte{0}) == len(piece) {
+			return dst.Truncate(offset + int64(len(piece)))
+		}
+		_, err := dst.WriteAt(piece, offset)
+		return err
+	})
+	return sum, err
+}
+
+// A Store is a private folder that holds copies under their full paths:
+// the copy of /a/b is Root/a/b. Nothing is durable before Flush.
+type Store struct {
+	Root  string // a real path; it is made when first needed
+	at    Cursor
+	dirty map[string]bool
+}
+
+// Close releases the store's descriptor.
+func (s *Store) Close() { s.at.Close() }
+
+// Path returns where the copy of path lies.
+func (s *Store) Path(path string) string { return Join(s.Root, path[1:]) }
+
+// Open opens the copy of path for reading.
+func (s *Store) Open(path string) (int, error) { return s.at.Open(Split(s.Path(path))) }
+
+// PutFile stores an open file as the copy of path and returns its digest.
+func (s *Store) PutFile(path string, src int, size int64, buf []byte) (sum Sum, err error) {
+	err = s.create(path, func(dst *os.File) (err error) {
+		sum, err = Copy(dst, src, size, buf)
+		return err
+	})
+	return sum, err
+}
+
+// PutText stores text as the copy of path.
+func (s *Store) PutText(path, text string) error {
+	return s.create(path, func(dst *os.File) error {
+		_, err := io.WriteString(dst, text)
+		return err
+	})
+}
+
+// PutDir stores an empty folder as the copy of path.
+func (s *Store) PutDir(path string) error { return s.mkdirAll(s.Path(path)) }
+
+func (s *Store) create(path string, fill func(*os.File) error) error {
+	dir, name := Split(s.Path(path))
+	if err := s.mkdirAll(dir); err != nil {
+		return err
+	}
+	dst, err := s.at.OpenFile(dir, name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(fill(dst), dst.Close()); err != nil {
+		if at, dirErr := s.at.Dir(dir); dirErr == nil {
+			_ = unix.Unlinkat(at, name, 0) // half a copy only takes room
+		}
+		return err
+	}
+	s.touch(dir)
+	s.touch(Join(dir, name))
+	return nil
+}
+
+func (s *Store) mkdirAll(path string) error {
+	if _, err := s.at.Dir(path); !errors.Is(err, unix.ENOENT) {
+		return err
+	}
+	dir, name := Split(path)
+	if err := s.mkdirAll(dir); err != nil {
+		return err
+	}
+	at, err := s.at.Dir(dir)
+	if err != nil {
+		return err
+	}
+	s.touch(dir)
+	if err := unix.Mkdirat(at, name, 0o700); !errors.Is(err, unix.EEXIST) {
+		return err
+	}
+	return nil
+}
+
+// Beyond this many files, one sync of the file system beats one of each.
+const maxSyncs = 128
+
+func (s *Store) touch(path string) {
+	if s.dirty == nil {
+		s.dirty = map[string]bool{}
+	}
+	if len(s.dirty) <= maxSyncs {
+		s.dirty[path] = true
+	}
+}
+
+// Flush makes all that was stored durable.
+func (s *Store) Flush() error {
+	dirty := s.dirty
+	s.dirty = nil
+	if len(dirty) > maxSyncs {
+		fd, err := s.at.Open(s.Root, ".")
+		if err != nil {
+			return err
+		}
+		defer unix.Close(fd)
+		return syncAll(fd)
+	}
+	for path := range dirty {
+		if err := s.at.Sync(Split(path)); err != nil {
+			return err
+		}
+	}
+	return nil
+}

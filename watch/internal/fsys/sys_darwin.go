@@ -1,0 +1,25 @@
+package fsys
+
+import (
+	"errors"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	searchOnly = unix.O_RDONLY
+	noAtime    = 0
+	errNoXattr = unix.ENOATTR
+)
+
+// Mknod fails: macOS cannot make a FIFO or device relative to an open folder.
+func Mknod(int, string, Stat) error { return errors.ErrUnsupported }
+
+// syncAll makes the whole file system that holds fd durable.
+func syncAll(fd int) error {
+	if err := unix.Sync(); err != nil {
+		return err
+	}
+	_, err := unix.FcntlInt(uintptr(fd), unix.F_FULLFSYNC, 0)
+	return err
+}
