@@ -1,0 +1,125 @@
+package capture
+
+import (
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// How says what happened to an original. Each value reads on from "was".
+type How string
+
+// The ways in which an original can change.
+const (
+	Edited     How = "edited"
+	Swapped    How = "replaced by another file"
+	Relinked   How = "re-linked"
+	Chmodded   How = "given another mode or owner"
+	Removed    How = "removed"
+	Touched    How = "touched, or changed and put back"
+	Unreadable How = "made unreadable"
+)
+
+// A Change is an original that is no longer as it was captured.
+type Change struct {
+	Name string // as in [File]
+	Path string // absolute, under the name that the request gave it
+	How  How
+	Data bool // it is one of Data, not of Files
+}
+
+func (c Change) String() string { return fmt.Sprintf("%s was %s", c.Path, c.How) }
+
+// Changed returns the originals that have changed on disk since they were read,
+// by name. It costs one lstat for each file and for each link on the way to
+// one; a file is read again only if its stamp has moved or is too young to trust.
+func (c *Capture) Changed() []Change {
+	var changes []Change
+	for _, o := range c.originals {
+		if how := o.check(); how != "" {
+			changes = append(changes, Change{Name: o.file.Name, Path: o.shown, How: how, Data: o.data})
+		}
+	}
+	return changes
+}
+
+// An original is a captured file's place on disk.
+type original struct {
+	pick
+	file  File
+	links []*place
+	// settled is set once the bytes were seen at a time when any further change
+	// has to move the stamp.
+	settled atomic.Bool
+}
+
+func newOriginal(file File, p pick, readAt time.Time) *original {
+	o := &original{pick: p, file: file}
+	for step := p.at; step != nil; step = step.previous {
+		if step.isLink() {
+			o.links = append(o.links, step)
+		}
+	}
+	o.settled.Store(!p.at.youngAt(readAt))
+	return o
+}
+
+// check returns "" if the original is as it was.
+func (o *original) check() How {
+	for _, link := range o.links {
+		if now, err := lstat(link.path); err != nil {
+			return lost(err)
+		} else if now != link.stamp {
+			return Relinked
+		}
+	}
+	was := o.at.stamp
+	now, err := lstat(o.at.path)
+	switch {
+	case err != nil:
+		return lost(err)
+	case now == was && o.settled.Load():
+		return ""
+	case now.identity != was.identity || !now.isRegular():
+		return Swapped
+	case now.mode != was.mode || now.uid != was.uid || now.gid != was.gid:
+		return Chmodded
+	case now.size != was.size:
+		return Edited
+	}
+
+	began := time.Now()
+	switch same, err := o.sameBytes(now); {
+	case err != nil:
+		return lost(err)
+	case !same:
+		return Edited
+	case now != was:
+		return Touched
+	}
+	o.settled.Store(!was.youngAt(began))
+	return ""
+}
+
+// sameBytes compares the file on disk, which is of the captured size, with the capture.
+func (o *original) sameBytes(now stamp) (bool, error) {
+	same, rest := true, o.file.content
+	err := readExactly(unix.AT_FDCWD, o.at.path, now, func(chunk []byte) {
+		same = same && rest[:len(chunk)] == string(chunk)
+		rest = rest[len(chunk):]
+	})
+	if errors.As(err, new(changeError)) {
+		return false, nil
+	}
+	return same, err
+}
+
+func lost(err error) How {
+	if isAbsent(err) {
+		return Removed
+	}
+	return Unreadable
+}

@@ -1,0 +1,185 @@
+package capture
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const chunkSize = 64 << 10
+
+// A moment is a point in the read at which another process could interfere.
+type moment int
+
+const (
+	beforeAnchor moment = iota // files are selected, and their root is not open yet
+	beforeWalk                 // the root is open
+	afterChunk                 // part of a file has been read
+)
+
+// A reader reads the files of one capture.
+type reader struct {
+	maxFile, maxTotal int64
+	// interfere lets a test act at an exact moment, given the file's name.
+	interfere func(moment, string)
+
+	total   int64
+	anchors map[*place]int // open folders
+}
+
+// A changeError says how a file differs from the one that was selected.
+type changeError string
+
+func (e changeError) Error() string { return string(e) }
+
+const (
+	errSwapped changeError = "was replaced while it was being captured"
+	errGrew    changeError = "grew while it was being captured"
+	errShrank  changeError = "shrank while it was being captured"
+	errEdited  changeError = "changed while it was being captured"
+)
+
+func (r *reader) read(p pick) (*original, *Failure) {
+	if p.at.size > r.maxFile {
+		return nil, &Failure{p.shown, KindTooLarge, fmt.Sprintf("has %d bytes, over the limit of %d MiB a file", p.at.size, r.maxFile>>20)}
+	}
+	if r.total+p.at.size > r.maxTotal {
+		return nil, &Failure{p.shown, KindTooLarge, fmt.Sprintf("takes the capture over its limit of %d MiB in all", r.maxTotal>>20)}
+	}
+	r.total += p.at.size
+
+	began := time.Now()
+	file, err := r.walkAndRead(p)
+	var change changeError
+	switch {
+	case err == nil:
+		return newOriginal(file, p, began), nil
+	case errors.As(err, &change):
+	case isAbsent(err), errors.Is(err, unix.ELOOP), errors.Is(err, unix.ENXIO):
+		change = errSwapped // selection found real folders and a regular file here
+	default:
+		failure := lookupFailure(p.shown, err)
+		return nil, &failure
+	}
+	return nil, &Failure{p.shown, KindChanged, change.Error()}
+}
+
+// walkAndRead goes from the pick's anchor to its file a component at a time,
+// following no link.
+func (r *reader) walkAndRead(p pick) (File, error) {
+	dir, err := r.openAnchor(p)
+	if err != nil {
+		return File{}, err
+	}
+	r.reach(beforeWalk, p.name)
+	rel, _ := below(p.anchor.path, p.at.path)
+	parts := components(rel)
+	for _, part := range parts[:len(parts)-1] {
+		if dir, err = openAt(dir, part, folderFlags); err != nil {
+			return File{}, err
+		}
+		defer unix.Close(dir) //nolint:errcheck // nothing was written
+	}
+
+	var content strings.Builder
+	content.Grow(int(p.at.size))
+	h := sha256.New()
+	err = readExactly(dir, parts[len(parts)-1], p.at.stamp, func(chunk []byte) {
+		content.Write(chunk)
+		h.Write(chunk)
+		r.reach(afterChunk, p.name)
+	})
+	return File{
+		Name:    p.name,
+		Path:    p.at.path,
+		Mode:    fs.FileMode(p.at.mode).Perm(),
+		Size:    p.at.size,
+		SHA256:  hex.EncodeToString(h.Sum(nil)),
+		content: content.String(),
+	}, err
+}
+
+// openAnchor opens the pick's anchor once, so that renaming it later has no effect.
+func (r *reader) openAnchor(p pick) (int, error) {
+	if fd, open := r.anchors[p.anchor]; open {
+		return fd, nil
+	}
+	r.reach(beforeAnchor, p.name)
+	fd, err := openAt(unix.AT_FDCWD, p.anchor.path, folderFlags)
+	if err != nil {
+		return -1, err
+	}
+	if st, err := fstat(fd); err != nil || st.identity != p.anchor.identity {
+		_ = unix.Close(fd)
+		return -1, errSwapped
+	}
+	if r.anchors == nil {
+		r.anchors = map[*place]int{}
+	}
+	r.anchors[p.anchor] = fd
+	return fd, nil
+}
+
+func (r *reader) close() {
+	for _, fd := range r.anchors {
+		_ = unix.Close(fd)
+	}
+}
+
+func (r *reader) reach(m moment, name string) {
+	if r.interfere != nil {
+		r.interfere(m, name)
+	}
+}
+
+// readExactly hands over the bytes of the regular file that want describes, and
+// fails unless name is that file, unchanged, both before and after.
+func readExactly(dir int, name string, want stamp, consume func([]byte)) error {
+	fd, err := openAt(dir, name, unix.O_RDONLY)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(fd) //nolint:errcheck // nothing was written
+	if err := want.confirm(fstat(fd)); err != nil {
+		return err
+	}
+	buf := make([]byte, min(want.size+1, chunkSize))
+	for left := want.size; ; {
+		var n int
+		err := uninterrupted(func() (err error) {
+			n, err = unix.Read(fd, buf)
+			return err
+		})
+		switch {
+		case err != nil:
+			return err
+		case int64(n) > left:
+			return errGrew
+		case n == 0 && left > 0:
+			return errShrank
+		case n == 0:
+			return want.confirm(lstatAt(dir, name))
+		}
+		consume(buf[:n])
+		left -= int64(n)
+	}
+}
+
+// confirm takes the results of a stat call, and fails unless they match s.
+func (s stamp) confirm(now stamp, err error) error {
+	switch {
+	case err != nil:
+		return err
+	case now.identity != s.identity || !now.isRegular():
+		return errSwapped
+	case now != s:
+		return errEdited
+	}
+	return nil
+}

@@ -1,0 +1,103 @@
+package deploy
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// An Open is a deployment whose process is gone, and which was neither completed
+// nor rolled back.
+type Open struct {
+	Record  string // the folder that holds its record and backups
+	Target  string
+	Started time.Time
+	Damage  error // why the record cannot be read; Target and Started are then unknown
+}
+
+func (o Open) String() string {
+	if o.Damage != nil {
+		return fmt.Sprintf("the deployment recorded in %s was left unfinished, and %v", o.Record, o.Damage)
+	}
+	return fmt.Sprintf("the deployment to %s that began at %s was left unfinished", o.Target, o.Started.Format(time.RFC3339))
+}
+
+// A PendingError refuses a deployment to a folder that an earlier one left half done.
+type PendingError struct {
+	Open []Open
+}
+
+func (e *PendingError) Error() string {
+	var text strings.Builder
+	for _, o := range e.Open {
+		fmt.Fprintf(&text, "%s; ", o)
+	}
+	return text.String() + "run `legate recover`"
+}
+
+// Pending lists the open deployments, oldest first. Given paths, it lists those
+// whose target is, holds or lies in one of them, and any whose record cannot be
+// read. A deployment that is still running is not open. Pending writes nothing.
+func Pending(stateDir string, paths ...string) ([]Open, error) {
+	dirs, err := recordFolders(stateDir)
+	if err != nil {
+		return nil, err
+	}
+	var open []Open
+	for _, dir := range dirs {
+		// An owner locks before it saves its record and removes the record before
+		// it unlocks, so one that is there on both sides of the probe has no owner.
+		if !hasRecord(dir) || isLocked(filepath.Join(dir, lockFile)) {
+			continue
+		}
+		switch r, err := loadRecord(dir); {
+		case errors.Is(err, fs.ErrNotExist):
+		case err != nil:
+			open = append(open, Open{Record: dir, Damage: err})
+		case len(paths) == 0 || slices.ContainsFunc(paths, r.overlaps):
+			open = append(open, r.summary())
+		}
+	}
+	return open, nil
+}
+
+func (r *record) summary() Open {
+	return Open{Record: r.dir, Target: string(r.Target), Started: r.Started}
+}
+
+func (r *record) overlaps(path string) bool {
+	if resolved, _, err := resolveFolder(path); err == nil {
+		path = resolved
+	} else if parent, _, err := resolveFolder(filepath.Dir(path)); err == nil {
+		path = filepath.Join(parent, filepath.Base(path))
+	}
+	_, inside := within(string(r.Target), path)
+	_, above := within(path, string(r.Target))
+	return inside || above
+}
+
+func hasRecord(dir string) bool {
+	_, err := os.Lstat(filepath.Join(dir, recordFile))
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+func recordFolders(stateDir string) ([]string, error) {
+	parent := filepath.Join(stateDir, recordsFolder)
+	entries, err := os.ReadDir(parent)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
+		return nil, fmt.Errorf("look for unfinished deployments: %w", err)
+	}
+	var dirs []string
+	for _, e := range entries {
+		if e.IsDir() && e.Name() != keptFolder {
+			dirs = append(dirs, filepath.Join(parent, e.Name()))
+		}
+	}
+	return dirs, nil
+}

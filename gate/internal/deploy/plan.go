@@ -1,0 +1,143 @@
+package deploy
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/legate-ci/legate/gate/internal/capture"
+)
+
+// Targets returns the absolute path at which [Install] would put each file, with
+// links among the folders resolved. It writes nothing, and fails as Install would
+// if a link below targetDir leads out of it.
+func Targets(targetDir string, files []capture.File) ([]string, error) {
+	dir, _, err := resolveFolder(targetDir)
+	if err != nil {
+		return nil, err
+	}
+	paths := make([]string, len(files))
+	for i, f := range files {
+		name, _, err := locate(dir, f.Name)
+		if err != nil {
+			return nil, err
+		}
+		paths[i] = filepath.Join(dir, name)
+	}
+	return paths, nil
+}
+
+// plan fills the record with what has to change, and backs that up. It does not
+// write to the target.
+func (d *deployment) plan(files []capture.File, result *Result) error {
+	planned := map[string]state{}
+	for _, f := range files {
+		name, missing, err := locate(d.target.path, f.Name)
+		if err != nil {
+			return err
+		}
+		before := d.target.look(name)
+		if before.Type == typeOther {
+			return fmt.Errorf("%s cannot be replaced: %w", f.Name, before.problem)
+		}
+		after := state{Type: typeFile, Mode: f.Mode, SHA256: f.SHA256}
+		if before.Type == typeFile {
+			after.Owner = before.Owner
+		}
+		twin, shared := planned[name]
+		if shared && !twin.same(after) {
+			return fmt.Errorf("a link in the target makes two different files of the subject land on %s; remove the link", name)
+		}
+		planned[name] = after
+		if before.same(after) {
+			result.Unchanged = append(result.Unchanged, f.Name)
+			continue
+		}
+		result.Installed = append(result.Installed, f.Name)
+		if shared {
+			continue
+		}
+		if before.Type == typeFile {
+			if err := d.target.copyOut(name, before, d.record.backup(len(d.record.Files))); err != nil {
+				return fmt.Errorf("back up %s: %w", f.Name, err)
+			}
+		}
+		for _, folder := range missing {
+			if !slices.Contains(d.record.Folders, rawPath(folder)) {
+				d.record.Folders = append(d.record.Folders, rawPath(folder))
+			}
+		}
+		d.record.Files = append(d.record.Files, entry{Name: rawPath(name), Before: before, After: after})
+		d.sources = append(d.sources, f)
+	}
+	return nil
+}
+
+func subjectLast(files []capture.File, main string) ([]capture.File, error) {
+	i := slices.IndexFunc(files, func(f capture.File) bool { return f.Name == main })
+	if i < 0 {
+		return nil, fmt.Errorf("the subject %s is not among the files to deploy", main)
+	}
+	return slices.Concat(files[:i], files[i+1:], files[i:i+1]), nil
+}
+
+// locate returns where name lands in the real folder dir, and the folders that
+// have to be made for it, all relative to dir. A link in name's own place is not
+// followed: it is what gets replaced.
+func locate(dir, name string) (string, []string, error) {
+	if !filepath.IsLocal(name) {
+		return "", nil, fmt.Errorf("%q is not a name inside the target", name)
+	}
+	parent, absent, err := resolveFolder(filepath.Join(dir, filepath.Dir(name)))
+	if err != nil {
+		return "", nil, err
+	}
+	rel, inside := within(dir, parent)
+	if !inside {
+		return "", nil, fmt.Errorf("a link would put %s in %s, outside the target %s; replace the link with a folder", name, parent, dir)
+	}
+	var missing []string
+	for _, folder := range absent {
+		if sub, inside := within(dir, folder); inside {
+			missing = append(missing, sub)
+		}
+	}
+	return filepath.Join(rel, filepath.Base(name)), missing, nil
+}
+
+// resolveFolder makes path absolute and resolves its links, as far as it exists.
+// It also returns the folders that do not exist yet, outermost first.
+func resolveFolder(path string) (resolved string, missing []string, err error) {
+	if path == "" {
+		return "", nil, errors.New("the folder's name is empty")
+	}
+	if path, err = filepath.Abs(path); err != nil {
+		return "", nil, err
+	}
+	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
+		if resolved, missing, err = resolveFolder(filepath.Dir(path)); err != nil {
+			return "", nil, err
+		}
+		resolved = filepath.Join(resolved, filepath.Base(path))
+		return resolved, append(missing, resolved), nil
+	}
+	if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		return "", nil, fmt.Errorf("%s is a link to nothing; create the folder that it names, or remove it", path)
+	} else if err != nil {
+		return "", nil, err
+	} else if !info.IsDir() {
+		return "", nil, fmt.Errorf("%s is not a folder; move it away, or name another folder", path)
+	}
+	resolved, err = filepath.EvalSymlinks(path)
+	return resolved, nil, err
+}
+
+// within returns path relative to dir, and whether it is dir or lies under it.
+func within(dir, path string) (string, bool) {
+	rel, err := filepath.Rel(dir, path)
+	return rel, err == nil && rel != ".." && !strings.HasPrefix(rel, "../")
+}

@@ -1,0 +1,194 @@
+package deploy
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+)
+
+const modeBits = fs.ModePerm | fs.ModeSetuid | fs.ModeSetgid | fs.ModeSticky
+
+// A target is the folder deployed to. It is held open, so that no link, whenever
+// it appears, can lead a write out of it.
+type target struct {
+	path string
+	root *os.Root // nil while the folder does not exist
+	lock *os.File
+}
+
+// open opens the folder and locks it, which keeps out deployments by other
+// users, whose state folders are their own.
+func (t *target) open(ctx context.Context) (err error) {
+	if t.root, err = os.OpenRoot(t.path); err != nil {
+		return err
+	}
+	if t.lock, err = t.root.Open("."); err != nil {
+		return err
+	}
+	if err := waitForLock(ctx, t.lock); err != nil {
+		return err
+	}
+	if !t.inPlace() {
+		return fmt.Errorf("%s has been moved, or replaced by a link", t.path)
+	}
+	return nil
+}
+
+func (t *target) close() {
+	if t.root != nil {
+		t.root.Close()
+	}
+	if t.lock != nil {
+		t.lock.Close()
+	}
+}
+
+// inPlace reports whether the open folder is still the one at its path.
+func (t *target) inPlace() bool {
+	held, heldErr := t.lock.Stat()
+	named, namedErr := os.Lstat(t.path)
+	return heldErr == nil && namedErr == nil && os.SameFile(held, named)
+}
+
+// look describes what is at name. What it cannot describe is typeOther, never absent.
+func (t *target) look(name string) state {
+	if t.root == nil {
+		return state{Type: typeAbsent}
+	}
+	s, err := t.describe(name)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return state{Type: typeAbsent}
+	case err != nil:
+		return state{Type: typeOther, problem: err}
+	}
+	return s
+}
+
+func (t *target) describe(name string) (state, error) {
+	// Names were resolved when they were planned, so a link above one is new.
+	for dir := filepath.Dir(name); dir != "."; dir = filepath.Dir(dir) {
+		if info, err := t.root.Lstat(dir); err == nil && !info.IsDir() {
+			return state{}, fmt.Errorf("%s is no longer a folder; put the folder back", dir)
+		}
+	}
+	info, err := t.root.Lstat(name)
+	if err != nil {
+		return state{}, err
+	}
+	sys := info.Sys().(*syscall.Stat_t)
+	s := state{Owner: &owner{int(sys.Uid), int(sys.Gid)}}
+	switch {
+	case info.Mode()&fs.ModeSymlink != 0:
+		link, err := t.root.Readlink(name)
+		s.Type, s.Link = typeLink, rawPath(link)
+		return s, err
+	case !info.Mode().IsRegular():
+		return s, errors.New("it is a folder or a special file; move it away")
+	}
+	f, err := t.read(name)
+	if err != nil {
+		return s, err
+	}
+	defer f.Close()
+	s.Type, s.Mode, s.MtimeNS = typeFile, info.Mode()&modeBits, info.ModTime().UnixNano()
+	s.SHA256, err = copyAndHash(io.Discard, f)
+	return s, err
+}
+
+func (t *target) has(name string) bool {
+	if t.root == nil {
+		return false
+	}
+	_, err := t.root.Lstat(name)
+	return err == nil
+}
+
+func (t *target) read(name string) (*os.File, error) {
+	return t.root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+}
+
+// write creates name, which must not exist, in the state s.
+func (t *target) write(name string, s state, content io.Reader) error {
+	if s.Type == typeLink {
+		if err := t.root.Symlink(string(s.Link), name); err != nil {
+			return err
+		}
+		s.Owner.give(func(uid, gid int) error { return t.root.Lchown(name, uid, gid) })
+		return nil
+	}
+	f, err := t.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	if err := copyExpecting(f, content, s.SHA256); err != nil {
+		return err
+	}
+	mode := s.Mode
+	if !s.Owner.give(f.Chown) {
+		mode &^= fs.ModeSetuid | fs.ModeSetgid // they would now lend this user's rights
+	}
+	if err := f.Chmod(mode); err != nil {
+		return err
+	}
+	if s.MtimeNS != 0 {
+		if err := t.root.Chtimes(name, time.Time{}, time.Unix(0, s.MtimeNS)); err != nil {
+			return err
+		}
+	}
+	return cmp.Or(f.Sync(), f.Close())
+}
+
+// give hands a file to o, or at least to o's group, as far as this user may. It
+// reports whether it could do both.
+func (o *owner) give(chown func(uid, gid int) error) bool {
+	if o == nil || chown(o.UID, o.GID) == nil {
+		return true
+	}
+	_ = chown(-1, o.GID)
+	return false
+}
+
+// copyOut saves the file at name, which is in the state s, to a path outside the target.
+func (t *target) copyOut(name string, s state, to string) error {
+	f, err := t.read(name)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	return writeDurably(to, func(w io.Writer) error { return copyExpecting(w, f, s.SHA256) })
+}
+
+func (t *target) mkdir(name string) error {
+	if err := t.root.MkdirAll(name, 0o755); err != nil {
+		return err
+	}
+	return t.syncAbove(name)
+}
+
+// syncAbove makes a change to name's entry in its folder durable.
+func (t *target) syncAbove(name string) error { return syncFolder(t.root.Open(filepath.Dir(name))) }
+
+func copyAndHash(w io.Writer, r io.Reader) (string, error) {
+	h := sha256.New()
+	_, err := io.Copy(io.MultiWriter(w, h), r)
+	return hex.EncodeToString(h.Sum(nil)), err
+}
+
+func copyExpecting(w io.Writer, r io.Reader, digest string) error {
+	got, err := copyAndHash(w, r)
+	if err == nil && got != digest {
+		return fmt.Errorf("the bytes have the sha256 %s, not the expected %s", got, digest)
+	}
+	return err
+}
