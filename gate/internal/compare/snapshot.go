@@ -1,0 +1,209 @@
+package compare
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/legate-ci/legate/gate/internal/output"
+	"github.com/legate-ci/legate/reports"
+)
+
+const (
+	snapshotLimit = 64 << 20 // of content kept for one side; beyond it, digests only
+	maxFilesShown = 200
+)
+
+// A Root is something to put in a [Snapshot].
+type Root struct {
+	Path   string   // absolute; it need not exist
+	Label  string   // pairs it with the other side's; by default Path, normalised
+	Tree   bool     // also take what lies under it
+	Except []string // absolute paths under it to leave out
+}
+
+// A Snapshot is the files of one side, kept so that the side's sandbox can go.
+type Snapshot struct {
+	entries map[string]entry // by label
+	spool   *output.Spool
+}
+
+type entry struct {
+	kind       string // such as "a folder"; a link's includes its target
+	mode       fs.FileMode
+	sum        [sha256.Size]byte // of a file's normalised content
+	size       int64
+	content    output.Content // nil if too big to keep
+	unreadable bool
+}
+
+// TakeSnapshot records roots as fsys, which is rooted at "/", shows them. It
+// follows no final link, and spools content in dir. What it may not read is
+// recorded as such, and never compares equal. The caller closes the snapshot.
+func TakeSnapshot(fsys fs.FS, roots []Root, normaliser *output.Replacer, dir string) (*Snapshot, error) {
+	t := taker{&Snapshot{map[string]entry{}, output.NewSpool(dir)}, fsys, normaliser}
+	for _, root := range roots {
+		if err := t.take(root, root.Path, cmp.Or(root.Label, normaliser.String(root.Path))); err != nil {
+			t.Close()
+			return nil, fmt.Errorf("recording %s: %w", root.Path, err)
+		}
+	}
+	return t.Snapshot, nil
+}
+
+// Close frees the snapshot's content. It may be called on nil.
+func (s *Snapshot) Close() error {
+	if s == nil {
+		return nil
+	}
+	return s.spool.Close()
+}
+
+type taker struct {
+	*Snapshot
+	fsys       fs.FS
+	normaliser *output.Replacer
+}
+
+func (t taker) take(root Root, file, label string) error {
+	if slices.Contains(root.Except, file) {
+		return nil
+	}
+	name := cmp.Or(strings.TrimPrefix(path.Clean(file), "/"), ".")
+	e, err := t.describe(name)
+	var children []fs.DirEntry
+	if err == nil && root.Tree && e.mode.IsDir() {
+		children, err = fs.ReadDir(t.fsys, name)
+	}
+	switch {
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
+		e = entry{kind: "absent"}
+	case errors.Is(err, fs.ErrPermission), errors.Is(err, fs.ErrInvalid):
+		e = entry{kind: "unreadable", unreadable: true}
+	case err != nil:
+		return err
+	}
+	t.entries[label] = e
+	for _, child := range children {
+		if err := t.take(root, path.Join(file, child.Name()), path.Join(label, child.Name())); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t taker) describe(name string) (entry, error) {
+	info, err := fs.Lstat(t.fsys, name)
+	if err != nil {
+		return entry{}, err
+	}
+	e := entry{kind: "a special file", mode: info.Mode()}
+	switch e.mode.Type() {
+	case fs.ModeDir:
+		e.kind = "a folder"
+	case fs.ModeSymlink:
+		target, err := fs.ReadLink(t.fsys, name)
+		return entry{kind: "a link to " + t.normaliser.String(target)}, err
+	case 0:
+		e.kind, e.size = "a file", info.Size()
+		err = t.read(name, &e)
+	}
+	return e, err
+}
+
+func (t taker) read(name string, e *entry) error {
+	file, err := t.fsys.Open(name)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	src, start := io.LimitReader(file, e.size), t.spool.Size()
+	keep := e.size <= DocumentLimit && start+e.size <= snapshotLimit
+	if keep {
+		src = io.TeeReader(src, t.spool)
+	}
+	hash := sha256.New()
+	if _, err := io.CopyBuffer(hash, t.normaliser.Reader(src), make([]byte, min(e.size+1, chunkSize))); err != nil {
+		return err
+	}
+	hash.Sum(e.sum[:0])
+	if keep {
+		e.content = io.NewSectionReader(t.spool, start, t.spool.Size()-start)
+	}
+	return nil
+}
+
+func (s *Snapshot) all() map[string]entry {
+	if s == nil {
+		return nil
+	}
+	return s.entries
+}
+
+func (e entry) String() string {
+	if e.kind == "" {
+		return "not written"
+	}
+	if e.kind != "a file" && e.mode == 0 {
+		return e.kind
+	}
+	return fmt.Sprintf("%s, mode %04o", e.kind, UnixMode(e.mode))
+}
+
+// UnixMode returns the permission bits of mode as chmod takes them.
+func UnixMode(mode fs.FileMode) uint32 {
+	bits := uint32(mode.Perm())
+	for i, flag := range [...]fs.FileMode{fs.ModeSticky, fs.ModeSetgid, fs.ModeSetuid} {
+		if mode&flag != 0 {
+			bits |= 0o1000 << i
+		}
+	}
+	return bits
+}
+
+// files compares the two sides' snapshots.
+func (opts Options) files(a, b Side) ([]reports.Difference, error) {
+	labels := slices.AppendSeq(slices.Collect(maps.Keys(a.Files.all())), maps.Keys(b.Files.all()))
+	slices.Sort(labels)
+	var all []reports.Difference
+	differing := 0
+	for _, label := range slices.Compact(labels) {
+		found, err := opts.file(a.Files.all()[label], b.Files.all()[label], a.Normaliser, b.Normaliser)
+		if label = opts.Masker.String(label); err != nil {
+			return all, fmt.Errorf("comparing %s: %w", label, err)
+		}
+		if found.any() {
+			if differing++; differing <= maxFilesShown {
+				all = append(all, found.difference(label, a, b))
+			}
+		}
+	}
+	if differing > maxFilesShown {
+		all = append(all, reports.Difference{What: fmt.Sprintf("%d more files", differing-maxFilesShown)})
+	}
+	return all, nil
+}
+
+func (opts Options) file(a, b entry, normaliseA, normaliseB *output.Replacer) (found findings, err error) {
+	switch {
+	case a.kind != b.kind || a.sum == b.sum:
+	case a.content != nil && b.content != nil:
+		found, err = opts.contents(view{a.content, normaliseA}, view{b.content, normaliseB})
+	default:
+		found.unkeyed = true
+		found.text = fmt.Sprintf("the content differs (%d and %d bytes); it is too big to scrub or show\n", a.size, b.size)
+	}
+	if a.kind != b.kind || a.mode != b.mode || a.unreadable {
+		found.unkeyed = true
+		found.values = ValueDiff("", opts.Masker.String(a.String()), opts.Masker.String(b.String())) + found.values
+	}
+	return found, err
+}
