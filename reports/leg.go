@@ -20,7 +20,7 @@ type Leg struct {
 	ChecksPassed int       `yaml:"checks_passed,omitempty"`
 	ChecksFailed int       `yaml:"checks_failed,omitempty"`
 	Failures     []Failure `yaml:"failures"`
-	Error        string    `yaml:"error,omitempty"` // why it is incomplete
+	Error        string    `yaml:"error,omitempty" prose:"yes"` // why it is incomplete
 
 	Writes   Observed[Change] `yaml:"writes,omitempty"`    // nil unless the fence lists them
 	DiffKeys Observed[string] `yaml:"diff_keys,omitempty"` // nil unless it is a compare leg that ran
@@ -33,10 +33,10 @@ type Leg struct {
 	StderrSHA256 string `yaml:"stderr_sha256,omitempty" redact:"no"`
 	// Stdout and Stderr are excerpts. Reports get uploaded, so
 	// [Report.Settle] drops them from a leg that passed.
-	Stdout string `yaml:"stdout,omitempty"`
-	Stderr string `yaml:"stderr,omitempty"`
+	Stdout string `yaml:"stdout,omitempty" prose:"yes"`
+	Stderr string `yaml:"stderr,omitempty" prose:"yes"`
 
-	Hints []string `yaml:"hints,omitempty"`
+	Hints []string `yaml:"hints,omitempty" prose:"yes"`
 	Rerun string   `yaml:"rerun,omitempty"` // a shell command that runs this leg again
 }
 
@@ -50,11 +50,11 @@ func (o Observed[T]) IsZero() bool { return o == nil }
 // A Failure is one expectation that a leg did not meet.
 type Failure struct {
 	Check    string `yaml:"check"` // such as "stdout contains"
-	Message  string `yaml:"message,omitempty"`
-	Expected string `yaml:"expected,omitempty"`
-	Actual   string `yaml:"actual,omitempty"`
-	Diff     string `yaml:"diff,omitempty"` // "-" for expected and "+" for actual; shown in their place
-	Line     int    `yaml:"line,omitempty"` // in the manifest; the leg's own if 0
+	Message  string `yaml:"message,omitempty" prose:"yes"`
+	Expected string `yaml:"expected,omitempty" prose:"yes"`
+	Actual   string `yaml:"actual,omitempty" prose:"yes"`
+	Diff     string `yaml:"diff,omitempty" prose:"yes"` // "-" for expected and "+" for actual; shown in their place
+	Line     int    `yaml:"line,omitempty"`             // in the manifest; the leg's own if 0
 }
 
 // A Change is one write to one path.
@@ -68,11 +68,11 @@ type Change struct {
 type Difference struct {
 	What string   `yaml:"what"`           // "exit", "stdout", "stderr" or a written file
 	Keys []string `yaml:"keys,omitempty"` // where both sides are JSON
-	Diff string   `yaml:"diff,omitempty"`
+	Diff string   `yaml:"diff,omitempty" prose:"yes"`
 }
 
 // A Golden is a golden file that --update wrote.
 type Golden struct {
 	Path string `yaml:"path"`
-	Diff string `yaml:"diff,omitempty"`
+	Diff string `yaml:"diff,omitempty" prose:"yes"`
 }

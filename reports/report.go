@@ -1,8 +1,8 @@
 // Package reports holds the record of one gate run and its renderings.
 //
 // The core type is [Report]. A run fills one in, calls [Report.Settle] for the
-// counts and the verdict, and hands it to [Write]. [Read] brings it back, for
-// [Verify], [Merge] and [Compare].
+// counts and the verdict, and hands it to the [Folder] that it got from [Clear].
+// [Read] brings it back, for [Verify], [Merge] and [Compare].
 //
 // Everything in a report is treated as hostile text: no rendering lets it
 // reach a terminal as an escape code or a CI runner as a command. A report is
@@ -13,6 +13,10 @@ package reports
 const Version = 1
 
 // A Report is everything that is known about one run of a gate.
+//
+// In it and the types beneath it, redact:"no" marks a digest, which
+// [Report.Redact] leaves whole, and prose:"yes" marks text for people, in which
+// report.yaml spells out bytes that are not UTF-8. Other strings keep them, as !!binary.
 type Report struct {
 	// Version, Verdict, Complete, Counts and Existing are set by [Report.Settle].
 	Version  int     `yaml:"version"`
@@ -41,15 +45,16 @@ type Report struct {
 	Reached     bool        `yaml:"subject_reached"` // a leg named the subject or evaluated one of its constants
 	Constants   []Constant  `yaml:"constants,omitempty"`
 	DurationMS  int64       `yaml:"duration_ms"`
-	Counts      Counts      `yaml:"counts"`
 	Interrupted string      `yaml:"interrupted,omitempty"` // "SIGINT" or "SIGTERM"
 	Refusals    []Refusal   `yaml:"refusals"`
 	Errors      []Problem   `yaml:"errors,omitempty"` // each one leaves the run without a verdict
-	Warnings    []string    `yaml:"warnings,omitempty"`
+	Warnings    []string    `yaml:"warnings,omitempty" prose:"yes"`
 	Existing    int         `yaml:"protected_existing"` // how many of Protected exist
 	Protected   []Protected `yaml:"protected"`
 	Deployment  *Deployment `yaml:"deployment,omitempty"`
 	Legs        []Leg       `yaml:"legs"` // every leg of the manifest, in its order
+	// Counts is written last, so that a file which was cut short lacks it.
+	Counts Counts `yaml:"counts"`
 }
 
 // A Manifest identifies the gate's definition.
@@ -153,16 +158,16 @@ type Refusal struct {
 	Kind      string   `yaml:"kind,omitempty"` // of a failed capture
 	File      string   `yaml:"file,omitempty"` // with Line, the source at fault
 	Line      int      `yaml:"line,omitempty"` // in the manifest if File is empty
-	Message   string   `yaml:"message"`
-	Hint      string   `yaml:"hint,omitempty"`      // the way out
-	Backup    string   `yaml:"backup,omitempty"`    // where the bytes from before the leg are
-	Displaced string   `yaml:"displaced,omitempty"` // where a restore put what it replaced
+	Message   string   `yaml:"message" prose:"yes"`
+	Hint      string   `yaml:"hint,omitempty" prose:"yes"` // the way out
+	Backup    string   `yaml:"backup,omitempty"`           // where the bytes from before the leg are
+	Displaced string   `yaml:"displaced,omitempty"`        // where a restore put what it replaced
 }
 
 // A Problem is something that kept the run from a verdict.
 type Problem struct {
-	Message string `yaml:"message"`
-	Hint    string `yaml:"hint,omitempty"`
+	Message string `yaml:"message" prose:"yes"`
+	Hint    string `yaml:"hint,omitempty" prose:"yes"`
 	// Derived marks a problem that [Report.Settle] found in the report
 	// itself, and works out afresh on every call.
 	Derived bool `yaml:"derived,omitempty"`

@@ -91,11 +91,8 @@ func (c *Counts) add(s Status) {
 // missingEvidence finds what stands between a run in which nothing went wrong and a pass.
 func (r *Report) missingEvidence() (Problem, bool) {
 	const again = "run the gate again; if this stays, it is a fault in legate"
-	// Legs that share a sandbox stay together, so a shard may be left with
-	// none. Merge checks that every leg ran somewhere.
-	emptyShard := r.Selection.Shard != nil && len(r.Selection.Legs) == 0 && len(r.Legs) > 0
 	if r.Counts.Passed == 0 {
-		if emptyShard {
+		if r.Selection.Shard != nil && len(r.Selection.Legs) == 0 {
 			return Problem{Message: "this shard holds no leg", Hint: "use fewer shards, or mark more legs isolated"}, true
 		}
 		return Problem{Message: "no leg ran", Hint: "check the selection against `legate plan`"}, true
@@ -178,3 +175,15 @@ func (r *Report) partialBecause() []string {
 
 // String gives the shard as --shard takes it.
 func (s Shard) String() string { return fmt.Sprintf("%d/%d", s.Index, s.Count) }
+
+// selector returns a test for whether a leg was asked for.
+func (s *Selection) selector() func(name string) bool {
+	if !s.narrows() {
+		return func(string) bool { return true }
+	}
+	chosen := make(map[string]bool, len(s.Legs))
+	for _, name := range s.Legs {
+		chosen[name] = true
+	}
+	return func(name string) bool { return chosen[name] }
+}
