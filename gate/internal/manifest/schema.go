@@ -1,0 +1,10 @@
+package manifest
+
+import _ "embed"
+
+//go:embed schema.json
+var schema string
+
+// Schema returns the manifest's JSON Schema, for editors. It knows every key
+// and type; what takes more, such as an unset variable, only [Load] finds.
+func Schema() []byte { return []byte(schema) }

@@ -1,0 +1,89 @@
+package manifest
+
+import (
+	"bytes"
+	"sort"
+	"strconv"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+)
+
+// syntaxError restates an error of yaml.v3 with its true line and likely cause.
+func (d *decoder) syntaxError(text []byte, err error) {
+	message, line := strings.TrimPrefix(err.Error(), "yaml: "), 1
+	if rest, ok := strings.CutPrefix(message, "line "); ok {
+		number, what, _ := strings.Cut(rest, ": ")
+		line, _ = strconv.Atoi(number)
+		message = what
+	}
+	if strings.Contains(message, "exceeded max depth") {
+		d.failf(&yaml.Node{Line: line, Column: 1}, "", "nesting is deeper than the limit of %d levels", maxDepth)
+		return
+	}
+	line = offendingLine(text, err, line)
+	source := lineOf(text, line)
+	indent := source[:len(source)-len(strings.TrimLeft(source, " \t"))]
+	at := &yaml.Node{Line: line, Column: len(indent) + 1}
+	if tab := strings.IndexByte(indent, '\t'); tab >= 0 {
+		at.Column = tab + 1
+		d.failf(at, "indent with spaces", "this line is indented with a tab, which YAML does not allow")
+		return
+	}
+	d.failf(at, syntaxHint(message, source), "invalid YAML: %s", message)
+}
+
+// offendingLine finds the first line by whose end the error is certain.
+// yaml.v3 names the start of the enclosing block, or no line at all. A file
+// too large to parse a dozen times gets that line.
+func offendingLine(text []byte, err error, reported int) int {
+	if len(text) > 1<<20 {
+		return reported
+	}
+	var ends []int
+	end := 0
+	for line := range bytes.Lines(text) {
+		end += len(line)
+		ends = append(ends, end)
+	}
+	return 1 + sort.Search(len(ends)-1, func(i int) bool {
+		_, cutErr := parseYAML(text[:ends[i]])
+		return cutErr != nil && cutErr.Error() == err.Error()
+	})
+}
+
+func lineOf(text []byte, number int) string {
+	for line := range bytes.Lines(text) {
+		if number--; number == 0 {
+			return string(line)
+		}
+	}
+	return ""
+}
+
+func syntaxHint(message, source string) string {
+	says := func(part string) bool { return strings.Contains(message, part) }
+	switch {
+	case strings.HasPrefix(source, "<<<<<<<"), strings.HasPrefix(source, "======="):
+		return "finish the merge: this is a conflict marker"
+	case strings.ContainsAny(source, "\u00a0\u200b\u3000\ufeff"):
+		return "this line holds a no-break or invisible space: replace it with a plain one"
+	case strings.ContainsAny(source, "“”‘’"):
+		return "this line holds curly quotes, which YAML does not take for quotes: use straight ones"
+	case says("expected ','") && strings.Contains(source, "${"):
+		return `inside [ ] or { }, put a value with ${...} in quotes: "${NAME}/file"`
+	case says("expected ','"):
+		return "close the bracket; inside [ ] or { }, quote a value that holds any of , [ ] { } ?"
+	case says("escape"), says("hexdecimal"):
+		return `in double quotes a backslash starts an escape: use single quotes, as in '\d+'`
+	case says("unknown anchor"), says("alphabetic or numeric"):
+		return `a leading * names an anchor, which must come earlier; put a glob in quotes: "*.py"`
+	case says("mapping values"):
+		return `check the indentation, and put a value that holds ": " in quotes`
+	case says("end of stream"), says("document indicator"):
+		return "close the quote"
+	case says("cannot start any token"):
+		return "put a value that starts with @, ` or % in quotes"
+	}
+	return "check the indentation; a value that starts with a quote or a bracket must end with it, or be quoted whole"
+}
