@@ -144,3 +144,10 @@ type Candidate struct {
 	// Written is whether the script appears to write, move or remove this very path.
 	Written bool
 }
+
+// ImportHook is implemented by a [Language] that can steer imports through a leg's environment.
+type ImportHook interface {
+	// Env returns NAME=value pairs that make imports of captured files find the copy, or the
+	// original. searchPath is the module search path that the leg would otherwise have.
+	Env(rt *Runtime, original bool, searchPath string) []string
+}

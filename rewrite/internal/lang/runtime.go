@@ -16,13 +16,18 @@ import (
 // undefined and false count as empty. A value that is no path at all (a number, a list) stays, and
 // is recorded as [Opaque].
 //
+// A shim may also follow a path that is built in steps (X = "/var"; X += "/state"). It remembers the
+// value that it last replaced outright for each target, and puts that back in place of Dest in the
+// value of a [Rebinding] before redirecting it. The record still holds the value as it came.
+//
 // # Evidence
 //
 // Before it returns, the shim appends a record to the file Evidence, in one write, opening and
 // closing the file each time. A record is three fields, each ended by a NUL:
 //
 //	kind and target   the Kind's letter and the target's index, such as "b0"
-//	directory         the process's working directory; may be empty if the value is absolute
+//	directory         the process's working directory; may be empty if the value is absolute,
+//	                  and may be $HOME if the value starts with "~"
 //	value             the value's bytes as the subject computed them, before any change
 //
 // The shim judges nothing: package rewrite reads the records. To keep the file small, a shim skips

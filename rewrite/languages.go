@@ -1,0 +1,19 @@
+package rewrite
+
+import (
+	"github.com/legate-ci/legate/rewrite/internal/lang"
+)
+
+// languages lists what can be rewritten.
+func languages() []lang.Language {
+	return []lang.Language{}
+}
+
+// Languages returns the names that [Subject.Language] may have.
+func Languages() []string {
+	var names []string
+	for _, l := range languages() {
+		names = append(append(names, l.Identity().Name), l.Identity().Aliases...)
+	}
+	return names
+}
