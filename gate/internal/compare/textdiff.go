@@ -65,7 +65,15 @@ func header(nameA, nameB string) string { return "--- " + nameA + "\n+++ " + nam
 
 // hunks renders how a and b differ, given the number of their first line.
 func (style diffStyle) hunks(a, b string, firstLine int) string {
-	diff, err := udiff.ToUnifiedDiff("", "", a, udiff.Lines(a, b), contextLines)
+	// Among repeated lines the library may place a change too early, so it gets
+	// only what follows the lines that are the same.
+	same := strings.LastIndexByte(a[:commonPrefix(a, b)], '\n') + 1
+	edits := udiff.Lines(a[same:], b[same:])
+	for i := range edits {
+		edits[i].Start += same
+		edits[i].End += same
+	}
+	diff, err := udiff.ToUnifiedDiff("", "", a, edits, contextLines)
 	if err != nil {
 		return "they differ, but no diff could be made\n"
 	}
