@@ -2,11 +2,12 @@ package rewrite
 
 import (
 	"github.com/legate-ci/legate/rewrite/internal/lang"
+	"github.com/legate-ci/legate/rewrite/internal/python"
 )
 
 // languages lists what can be rewritten.
 func languages() []lang.Language {
-	return []lang.Language{}
+	return []lang.Language{python.New()}
 }
 
 // Languages returns the names that [Subject.Language] may have.

@@ -1,0 +1,96 @@
+"""A leg's sitecustomize: imports of captured files get the route's version, always from source.
+
+It wraps the two places that every importer goes through, pytest's included, so it does not matter
+how a folder came to be on the import path. It imports only what site has already loaded.
+"""
+
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
+
+def same(one: str, other: str) -> bool:
+    try:
+        return os.path.samefile(one or ".", other)
+    except OSError:
+        return False
+
+
+class Captured:
+    """The captured files, as they may be spelled under any of several roots."""
+
+    def __init__(self, names: "Sequence[bytes]", roots: "Sequence[bytes]", to: bytes) -> None:
+        self.roots, self.to = [os.fsdecode(root) for root in roots], os.fsdecode(to)
+        self.by_file: dict[str, list[str]] = {}
+        for name in map(os.fsdecode, names):
+            self.by_file.setdefault(os.path.basename(name), []).append(name)
+
+    def find(self, path: "Any") -> "str | None":
+        """Returns the file to load in place of path, if that is captured."""
+        if not isinstance(path, (str, os.PathLike)):
+            return None
+        folder, file = os.path.split(os.fsdecode(path))
+        spellings = [(name, os.path.join(root, name)) for name in self.by_file.get(file, ()) for root in self.roots]
+        names = [name for name, spelling in spellings if same(folder, os.path.dirname(spelling))]
+        names = names or [name for name, spelling in spellings if same(os.fsdecode(path), spelling)]
+        return os.path.join(self.to, names[0]) if names else None
+
+    def source_for(self, path: "Any") -> "str | None":
+        """Like find, but also sees through compiled files that would hide a captured source."""
+        if isinstance(path, str) and path.endswith((".pyc", ".so")):
+            folder, file = os.path.split(path)
+            stem = file.partition(".")[0]
+            return self.find(os.path.join(folder, stem + ".py")) or (self.find(folder + ".py") if stem == "__init__" else None)
+        return self.find(path)
+
+
+def steer(captured: Captured) -> None:
+    machinery = sys.modules["_frozen_importlib_external"]
+    source_loader, make_spec = machinery.SourceFileLoader, machinery.spec_from_file_location
+    initialise, get_code = source_loader.__init__, source_loader.get_code
+
+    def steered_init(self: "Any", fullname: str, path: "Any") -> None:
+        initialise(self, fullname, captured.find(path) or path)
+
+    def fresh_code(self: "Any", fullname: str) -> "Any":
+        path = self.get_filename(fullname)
+        return self.source_to_code(self.get_data(path), path) if captured.find(path) else get_code(self, fullname)
+
+    def steered_spec(name: str, location: "Any" = None, **options: "Any") -> "Any":
+        source = captured.source_for(location)
+        if source is None:
+            return make_spec(name, location, **options)
+        if isinstance(options.get("loader"), (machinery.SourcelessFileLoader, machinery.ExtensionFileLoader)):
+            options["loader"] = source_loader(name, source)
+        spec = make_spec(name, source, **options)
+        if spec and spec.submodule_search_locations is not None:
+            # What is not captured, such as a package's tests, is still found where it was.
+            folders = [os.path.dirname(source), *spec.submodule_search_locations]
+            spec.submodule_search_locations = list(dict.fromkeys(folders))
+        return spec
+
+    source_loader.__init__, source_loader.get_code = steered_init, fresh_code
+    for module in (machinery, sys.modules.get("importlib.util")):
+        if module:
+            vars(module)["spec_from_file_location"] = steered_spec
+
+
+def install(names: "Sequence[bytes]", roots: "Sequence[bytes]", to: bytes, importable: bytes) -> None:
+    steer(Captured(names, roots, to))
+    sys.path[:] = [entry for entry in sys.path if entry != os.path.dirname(__file__)]
+    # After the standard library, and before any installed version of the subject.
+    installed = [i for i, entry in enumerate(sys.path) if entry.endswith(("site-packages", "dist-packages"))]
+    sys.path.insert(min(installed, default=len(sys.path)), os.fsdecode(importable))
+
+    this = sys.modules.pop(__name__)
+    try:
+        __import__(__name__)  # the sitecustomize that this one hides
+    except ImportError as error:
+        if error.name != __name__:
+            raise
+    finally:
+        sys.modules.setdefault(__name__, this)
