@@ -88,7 +88,7 @@ func (d *decoder) subject(f field) {
 		case "data":
 			s.Data = d.relativeGlobs(f, "the subject's root")
 		case "module":
-			s.Module, _ = d.word(f)
+			s.Module = d.module(f)
 		case "interpreter":
 			s.Interpreter = d.interpreter(f)
 		case "language":
@@ -100,6 +100,14 @@ func (d *decoder) subject(f field) {
 			}
 		}
 	}
+}
+
+func (d *decoder) module(f field) string {
+	name, ok := d.word(f)
+	if ok && (slices.Contains(strings.Split(name, "."), "") || strings.ContainsAny(name, "/ \t\n")) {
+		d.failf(f.value, "write it as for python -m: package.module", "%s cannot be the name of a module", quote(name))
+	}
+	return name
 }
 
 func (d *decoder) interpreter(f field) []string {

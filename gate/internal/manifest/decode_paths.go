@@ -1,6 +1,8 @@
 package manifest
 
 import (
+	"bytes"
+	"cmp"
 	"path/filepath"
 	"strings"
 
@@ -32,7 +34,7 @@ func (d *decoder) pathTemplate(f field) string {
 	if !f.given() {
 		return ""
 	}
-	if isNull(f.value) && f.value.Value != "~" {
+	if isBlank(f.value) {
 		d.wrongType(f, "a path", "give it one, or remove it")
 		return ""
 	}
@@ -43,11 +45,24 @@ func (d *decoder) pathTemplate(f field) string {
 	case strings.Contains(template, "\n"):
 		d.failf(f.value, "write it on one line, without | or >", "the path %s holds a line break", quote(template))
 		return ""
+	case d.isFolded(f.value):
+		d.failf(f.value, "line the entries up, each after its own `- `", "the path %s runs on into the next line", quote(template))
+		return ""
 	case f.value.Style == 0 && strings.IndexAny(template, "“”‘’\u00a0") == 0:
 		d.failf(f.value, "use straight quotes and plain spaces", "the path %s starts with a curly quote or a no-break space", quote(template))
 		return ""
 	}
 	return d.note(f.value, template)
+}
+
+// isFolded reports whether YAML joined n from several lines, as it does with
+// two entries of a list when the second is indented too far.
+func (d *decoder) isFolded(n *yaml.Node) bool {
+	if n.Style != 0 || !strings.Contains(n.Value, " ") {
+		return false
+	}
+	lines := d.lines()
+	return n.Line <= len(lines) && !bytes.Contains(lines[n.Line-1], []byte(n.Value))
 }
 
 // fixedTemplate is pathTemplate for a path that must be known at Load.
@@ -108,11 +123,7 @@ func (d *decoder) rewrite(f field) {
 		live, settings[i] = d.pathEntry(entry, "a rewrite entry", "live", rewriteKeys)
 		// In `STATE: ${STATE:-/var/lib/x}` the variable can only be the environment's.
 		delete(d.vars.own, r.Name)
-		if path := d.fixedPath(live); path != "" {
-			r.Live = path
-		} else {
-			r.Live = "/" // so that its uses add no problems of their own
-		}
+		r.Live = cmp.Or(d.fixedPath(live), standIn)
 		d.vars.own[r.Name], d.vars.own["LIVE_"+r.Name] = placeholder(r.Name), r.Live
 	}
 	d.origins = envOrigins

@@ -14,8 +14,9 @@ type decoder struct {
 	problemList
 	m         *Manifest
 	lookupEnv func(string) (string, bool)
-	vars      *Vars // with placeholders for what only a run can know
-	spent     int   // bytes of expansion so far
+	lines     func() [][]byte // of the file; few manifests need them
+	vars      *Vars           // with placeholders for what only a run can know
+	spent     int             // bytes of expansion so far
 
 	// Where the templates in hand, and those of the defaults, were typed.
 	origins, defaultOrigins map[string][]*yaml.Node
@@ -172,6 +173,10 @@ func (d *decoder) items(f field) fields {
 		return nil
 	}
 	if f.value.Kind != yaml.SequenceNode {
+		if f.value.Style == 0 && strings.Contains(f.value.Value, ", ") {
+			d.wrongType(f, "a list", "put it in [ ] if it is several items, or in quotes if it is one")
+			return nil
+		}
 		return fields{f}
 	}
 	items := make(fields, len(f.value.Content))

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"gopkg.in/yaml.v3"
 )
@@ -19,10 +20,14 @@ func (d *decoder) document(raw []byte) *yaml.Node {
 	if !ok {
 		return nil
 	}
+	d.lines = sync.OnceValue(func() [][]byte { return bytes.Split(text, []byte("\n")) })
 	var root *yaml.Node
-	if strings.EqualFold(filepath.Ext(d.file), ".json") || json.Valid(text) {
+	switch content := bytes.TrimSpace(text); {
+	case bytes.HasPrefix(content, []byte("```")):
+		d.failf(fileStart(), "remove the lines of backquotes", "the manifest is inside a Markdown code fence")
+	case len(content) > 0 && strings.EqualFold(filepath.Ext(d.file), ".json"), json.Valid(text):
 		root = d.jsonDocument(text)
-	} else {
+	default:
 		root = d.yamlDocument(text)
 	}
 	if root == nil {

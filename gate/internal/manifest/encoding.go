@@ -41,6 +41,9 @@ func (d *decoder) plainText(raw []byte) ([]byte, bool) {
 		case r == utf8.RuneError && size == 1:
 			d.failf(at.seek(i), saveAsUTF8, "the byte %#x is not UTF-8; the encoding may be Latin-1 or Windows-1252", text[i])
 			return nil, false
+		case r == '\u2028', r == '\u2029': // yaml.v3 ends a line here, and editors do not
+			d.failf(at.seek(i), `remove it, or write it as an escape in double quotes, such as "\u2028"`, "line separator %U", r)
+			return nil, false
 		case unicode.IsControl(r) && r != '\n' && r != '\t':
 			d.failf(at.seek(i), `remove it, or write it as an escape in double quotes, such as "\u001b"`, "control character %U", r)
 			return nil, false

@@ -19,6 +19,7 @@ import (
 const (
 	maxBytes    = 16 << 20
 	maxLegs     = 50_000
+	maxPath     = 4096
 	maxDepth    = 100       // of YAML, and of ${X:-default}
 	maxNodes    = 5_000_000 // once aliases are expanded
 	maxExpanded = 256 << 20 // bytes of text, once aliases or variables are

@@ -69,6 +69,8 @@ func (v *Vars) pathText(template string, escape func(string) string) (string, *f
 		return "", fault
 	case s == "":
 		return "", faultf("give it a value", "the path %s expands to nothing", quote(template))
+	case v.loading != nil && len(s) > maxPath:
+		return "", faultf("", "the path %s is longer than the limit of %d bytes", quote(template), maxPath)
 	case strings.HasPrefix(s, "~"):
 		return "", faultf("only a typed ~ or ~/ is the home folder: write the folder out, or put ./ before a name that starts with ~",
 			"the path %s starts with a ~ that is not expanded", quote(s))

@@ -36,10 +36,10 @@ func (d *decoder) argument(f field) (string, bool) {
 	return s, ok
 }
 
-// word is an argument that is not empty.
+// word is an argument that is neither empty nor null. A ~ is the home folder.
 func (d *decoder) word(f field) (string, bool) {
 	s, ok := d.argument(f)
-	if ok && strings.TrimSpace(s) == "" {
+	if ok && (strings.TrimSpace(s) == "" || isNull(f.value) && s != "~") {
 		d.failf(f.value, "give it a value, or remove it", "%s is empty", f.label())
 		return "", false
 	}
@@ -73,7 +73,7 @@ func (d *decoder) boolean(f field) bool {
 }
 
 func (d *decoder) exitCode(f field) int {
-	code, err := strconv.ParseUint(f.value.Value, 10, 8)
+	code, err := strconv.ParseUint(strings.TrimSuffix(f.value.Value, ".0"), 10, 8)
 	if err != nil {
 		d.wrongType(f, "a whole number from 0 to 255", "")
 	}

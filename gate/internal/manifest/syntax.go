@@ -30,6 +30,11 @@ func (d *decoder) syntaxError(text []byte, err error) {
 		d.failf(at, "indent with spaces", "this line is indented with a tab, which YAML does not allow")
 		return
 	}
+	// A no-break space after a colon makes the line text, and the next one fails.
+	if strings.ContainsAny(lineOf(text, line-1)+source, "\u00a0\u200b\u3000\ufeff") {
+		d.failf(at, "this line or the one above holds a no-break or invisible space: use a plain one", "invalid YAML: %s", message)
+		return
+	}
 	d.failf(at, syntaxHint(message, source), "invalid YAML: %s", message)
 }
 
@@ -66,8 +71,6 @@ func syntaxHint(message, source string) string {
 	switch {
 	case strings.HasPrefix(source, "<<<<<<<"), strings.HasPrefix(source, "======="):
 		return "finish the merge: this is a conflict marker"
-	case strings.ContainsAny(source, "\u00a0\u200b\u3000\ufeff"):
-		return "this line holds a no-break or invisible space: replace it with a plain one"
 	case strings.ContainsAny(source, "“”‘’"):
 		return "this line holds curly quotes, which YAML does not take for quotes: use straight ones"
 	case says("expected ','") && strings.Contains(source, "${"):

@@ -18,8 +18,8 @@ type expansion struct {
 // substitute returns template with its variables, and a leading ~ if tilde is
 // set, replaced by their values.
 func (v *Vars) substitute(template string, tilde bool, escape func(string) string) (string, *fault) {
-	if !strings.ContainsAny(template, "$~") {
-		return template, v.spend(0)
+	if !strings.Contains(template, "$") && !strings.HasPrefix(template, "~") {
+		return template, v.spend(len(template))
 	}
 	e := expansion{Vars: v, escape: escape}
 	fault := e.write(template, tilde)

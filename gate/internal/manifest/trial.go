@@ -12,6 +12,9 @@ import (
 // placeholder stands for a variable in the trial. No real path holds a NUL.
 func placeholder(name string) string { return "/\x00" + name + "\x00" }
 
+// standIn replaces a value that has a problem, so that its uses add no more.
+const standIn = "/"
+
 // placeholderIn names the first variable whose placeholder s holds, or "".
 func placeholderIn(s string) string {
 	_, rest, _ := strings.Cut(s, "\x00")
@@ -44,6 +47,7 @@ func (d *decoder) startTrial() {
 // inputs of the gate and so must be known before it runs.
 func (d *decoder) tryLeg(leg *Leg) {
 	v := d.vars.forLeg(leg.Env)
+	d.spent += stepCost * len(leg.Expect.Calls)
 	if len(leg.Env) > 0 {
 		d.spent += stepCost * len(v.envList)
 	}
@@ -125,7 +129,7 @@ func (v *Vars) report(template string, f *fault) {
 
 // stepCost is charged for each piece of an expansion, so that the limit bounds
 // the time that empty pieces take too.
-const stepCost = 16
+const stepCost = 32
 
 // spend counts n bytes against the limit on expansion, which a few env entries
 // that each double the last would otherwise turn into terabytes.

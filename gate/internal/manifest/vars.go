@@ -58,8 +58,11 @@ func (v *Vars) lookup(name string) (string, bool) {
 func (v *Vars) define(scope map[string]string, base, entries []Var) []Var {
 	last := make(map[string]int, len(entries))
 	for i, entry := range entries {
-		scope[entry.Name] = v.argument(entry.Value)
-		last[entry.Name] = i
+		value, fault := v.substitute(entry.Value, isUnderHome(entry.Value), nil)
+		if v.report(entry.Value, fault); fault != nil {
+			value = standIn
+		}
+		scope[entry.Name], last[entry.Name] = value, i
 	}
 	all := slices.DeleteFunc(slices.Clone(base), func(entry Var) bool {
 		_, replaced := scope[entry.Name]
@@ -152,9 +155,11 @@ func (v *Vars) text(template string) string {
 	return s
 }
 
-// argument takes ~/ for the start of a path, and a lone ~ for text.
+// isUnderHome takes ~/ for the start of a path, and a lone ~ for text.
+func isUnderHome(template string) bool { return strings.HasPrefix(template, "~/") }
+
 func (v *Vars) argument(template string) string {
-	s, fault := v.substitute(template, strings.HasPrefix(template, "~/"), nil)
+	s, fault := v.substitute(template, isUnderHome(template), nil)
 	v.report(template, fault)
 	return s
 }
