@@ -1,0 +1,101 @@
+package legs
+
+import (
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/legate-ci/legate/legs/internal/proc"
+	"github.com/legate-ci/legate/legs/internal/scan"
+)
+
+// allowed reports whether legs inherit a variable unasked. None of these says
+// where a script keeps its state, or makes an interpreter load other code.
+func allowed(name string) bool {
+	switch name {
+	case "PATH", "HOME", "USER", "LOGNAME", "SHELL", "LANG", "LANGUAGE", "TZ",
+		// Without these, an interpreter behind a version manager does not start.
+		"VIRTUAL_ENV", "CONDA_PREFIX", "LD_LIBRARY_PATH", "PYENV_ROOT", "PYENV_VERSION", "RBENV_ROOT", "RBENV_VERSION",
+		"NODENV_ROOT", "NODENV_VERSION", "PLENV_ROOT", "PLENV_VERSION", "VOLTA_HOME", "GEM_HOME", "GEM_PATH",
+		"ASDF_DIR", "ASDF_DATA_DIR", "ASDF_CONFIG_FILE", "MISE_DATA_DIR", "MISE_CONFIG_DIR",
+		"SSL_CERT_FILE", "SSL_CERT_DIR":
+		return true
+	}
+	manager := strings.HasPrefix(name, "ASDF_") || strings.HasPrefix(name, "MISE_")
+	return strings.HasPrefix(name, "LC_") || manager && strings.HasSuffix(name, "_VERSION")
+}
+
+// Inherited returns, as sorted NAME=value pairs, the variables of this process
+// that legs get: those on the allow-list, and those named.
+func Inherited(names []string) []string {
+	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return !allowed(name) && !slices.Contains(names, name)
+	})
+	if _, ok := proc.Getenv(env, "PATH"); !ok {
+		env = append(env, "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin")
+	}
+	slices.Sort(env)
+	return env
+}
+
+// pinGit makes git show the real object graph, and run nothing that a
+// repository's own config names. The pins come after any settings in env.
+func pinGit(env []string) []string {
+	settings := [][2]string{
+		{"core.useReplaceRefs", "false"},
+		{"core.hooksPath", os.DevNull},
+		{"core.fsmonitor", ""}, // older versions would run a command named "false"
+		{"credential.helper", ""},
+		{"core.askPass", ""},
+		{"core.sshCommand", "ssh"},
+		{"protocol.ext.allow", "never"},
+		{"diff.autoRefreshIndex", "false"}, // or a diff would write the index
+		{"gc.auto", "0"},
+	}
+	// This variable outranks GIT_CONFIG_COUNT, and every version of git reads it.
+	parameters, _ := proc.Getenv(env, "GIT_CONFIG_PARAMETERS")
+	for _, setting := range settings {
+		parameters += " " + scan.Quote(setting[0]+"="+setting[1])
+	}
+	return append(env,
+		"GIT_CONFIG_PARAMETERS="+strings.TrimSpace(parameters),
+		"GIT_NO_REPLACE_OBJECTS=1",
+		"GIT_GRAFT_FILE=/nonexistent/legate-grafts",
+		"GIT_OPTIONAL_LOCKS=0",
+		"GIT_TERMINAL_PROMPT=0",
+	)
+}
+
+// lastWins leaves one entry for each name: programs differ in which they read.
+func lastWins(env []string) []string {
+	out, seen := make([]string, 0, len(env)), make(map[string]int, len(env))
+	for _, entry := range env {
+		name, _, _ := strings.Cut(entry, "=")
+		if i, ok := seen[name]; ok {
+			out[i] = entry
+		} else {
+			out, seen[name] = append(out, entry), len(out)
+		}
+	}
+	return out
+}
+
+// environment builds all that a leg's process sees.
+func (r *Runner) environment(leg Leg, route Route, dir string) []string {
+	env := slices.Concat(r.inherited, []string{
+		"PWD=" + dir, "TMPDIR=" + r.config.TempDir, "TMP=" + r.config.TempDir, "TEMP=" + r.config.TempDir,
+		"XDG_CACHE_HOME=" + r.config.CacheDir,
+	}, leg.Env)
+	if r.config.RouteEnv != nil {
+		env = append(env, r.config.RouteEnv(route, env)...)
+	}
+	if len(r.config.Stubs) > 0 {
+		path, _ := proc.Getenv(env, "PATH")
+		env = append(env, "PATH="+r.stubs.bin()+":"+path)
+	}
+	return lastWins(append(pinGit(env), "LEGATE_SUBJECT="+r.config.Subject.Copy, r.mark()))
+}
+
+// mark is the variable that every process of this runner's legs inherits.
+func (r *Runner) mark() string { return "LEGATE_SANDBOX=" + r.config.Sandbox }

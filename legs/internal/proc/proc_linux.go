@@ -1,0 +1,98 @@
+package proc
+
+import (
+	"bytes"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const adoptsOrphans = true
+
+// AdoptOrphans makes this process the parent of every descendant that loses
+// its own, so that neither setsid nor a double fork gets away.
+func AdoptOrphans() error {
+	return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+}
+
+// Self is a path that runs this very program, even after its file is replaced.
+func Self() (string, error) { return "/proc/self/exe", nil }
+
+func pipe() (r, w int, err error) {
+	var p [2]int
+	err = unix.Pipe2(p[:], unix.O_CLOEXEC)
+	return p[0], p[1], err
+}
+
+func childAttr(exitFD *int, reaper bool) *syscall.SysProcAttr {
+	attr := &syscall.SysProcAttr{PidFD: exitFD}
+	if reaper {
+		// It fires when the starting thread ends; a reaper's threads never do.
+		attr.Pdeathsig = syscall.SIGKILL
+	}
+	return attr
+}
+
+// processes lists the numbers in /proc, if they are this namespace's numbers.
+func processes() []int {
+	if self, _ := os.Readlink("/proc/self"); self != strconv.Itoa(os.Getpid()) {
+		return nil
+	}
+	entries, _ := os.ReadDir("/proc")
+	var pids []int
+	for _, entry := range entries {
+		if pid, err := strconv.Atoi(entry.Name()); err == nil {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}
+
+func descendants() []relative {
+	children := map[int][]int{}
+	for _, pid := range processes() {
+		stat, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
+		// The fields after the command's name, which may itself hold ") ".
+		fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+		const state, parent, threads = 0, 1, 17
+		// A process whose first thread alone has ended also shows as a zombie.
+		if len(fields) > threads && (fields[state] != "Z" || fields[threads] != "1") {
+			ppid, _ := strconv.Atoi(fields[parent])
+			children[ppid] = append(children[ppid], pid)
+		}
+	}
+	var family []relative
+	adopt := func(parent int, ours bool) {
+		for _, pid := range children[parent] {
+			family = append(family, relative{pid, ours})
+		}
+		delete(children, parent)
+	}
+	adopt(os.Getpid(), true)
+	for i := 0; i < len(family); i++ {
+		adopt(family[i].pid, false)
+	}
+	return family
+}
+
+// KillMarked kills the processes that have the entry mark in their environment.
+// It is the last resort, for when their reaper was itself killed.
+func KillMarked(mark string) {
+	for giveUp := time.Now().Add(killPatience); time.Now().Before(giveUp); time.Sleep(time.Millisecond) {
+		found := false
+		for _, pid := range processes() {
+			env, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/environ")
+			if slices.Contains(strings.Split(string(env), "\x00"), mark) && syscall.Kill(pid, syscall.SIGKILL) == nil {
+				found = true
+			}
+		}
+		if !found {
+			return
+		}
+	}
+}

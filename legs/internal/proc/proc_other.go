@@ -1,0 +1,34 @@
+//go:build !linux
+
+package proc
+
+import (
+	"os"
+	"syscall"
+)
+
+const adoptsOrphans = false
+
+// AdoptOrphans does nothing here: only the process group can be followed.
+func AdoptOrphans() error { return nil }
+
+// Self is a path that runs this program.
+func Self() (string, error) { return os.Executable() }
+
+// KillMarked does nothing here: other processes' environments cannot be listed.
+func KillMarked(string) {}
+
+func pipe() (r, w int, err error) {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	var p [2]int
+	if err = syscall.Pipe(p[:]); err == nil {
+		syscall.CloseOnExec(p[0])
+		syscall.CloseOnExec(p[1])
+	}
+	return p[0], p[1], err
+}
+
+func childAttr(*int, bool) *syscall.SysProcAttr { return &syscall.SysProcAttr{} }
+
+func descendants() []relative { return nil }

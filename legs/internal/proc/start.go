@@ -1,0 +1,84 @@
+// Package proc starts, follows and ends processes. [Start] is the only place in
+// legate that creates one; [Run] sees one through to its end.
+//
+// It applies no policy. Package legs, the only way in, checks the rules first.
+package proc
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// Start runs the program at path with exactly the given descriptors, in a
+// session of its own: it has no terminal, and signals to its group stay with it.
+func Start(path string, argv, env []string, dir string, files []uintptr, attr *syscall.SysProcAttr) (pid int, err error) {
+	attr.Setsid = true
+	for delay := time.Millisecond; ; delay *= 2 {
+		pid, err = syscall.ForkExec(path, argv, &syscall.ProcAttr{Dir: dir, Env: env, Files: files, Sys: attr})
+		// A file that was just written stays busy while another thread's
+		// child, between fork and exec, still holds the descriptor.
+		if !errors.Is(err, syscall.ETXTBSY) || delay > time.Second/2 {
+			return pid, err
+		}
+		time.Sleep(delay)
+	}
+}
+
+// Getenv returns the value that name has in env, where the last entry wins.
+func Getenv(env []string, name string) (value string, ok bool) {
+	for i := len(env) - 1; i >= 0; i-- {
+		if entry := env[i]; len(entry) > len(name) && entry[len(name)] == '=' && entry[:len(name)] == name {
+			return entry[len(name)+1:], true
+		}
+	}
+	return "", false
+}
+
+// Find looks a command up as a shell would, had it that PATH and that working
+// directory. The process's own play no part.
+func Find(name, path, dir string) (string, bool) {
+	if strings.Contains(name, "/") {
+		return within(dir, name), true
+	}
+	for folder := range strings.SplitSeq(path, ":") {
+		file := within(dir, filepath.Join(folder, name))
+		var st unix.Stat_t
+		if unix.Stat(file, &st) == nil && st.Mode&unix.S_IFMT == unix.S_IFREG && unix.Access(file, unix.X_OK) == nil {
+			return file, true
+		}
+	}
+	return "", false
+}
+
+func within(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return dir + "/" + path
+}
+
+// explain turns exec's bare error number into its likely cause.
+func explain(err error, path, dir string) error {
+	if info, dirErr := os.Stat(dir); dirErr != nil {
+		return fmt.Errorf("cannot enter the folder %s: %w", dir, errors.Unwrap(dirErr))
+	} else if !info.IsDir() {
+		return fmt.Errorf("cannot enter %s: it is not a folder", dir)
+	}
+	_, statErr := os.Stat(path)
+	switch {
+	case errors.Is(err, syscall.ENOENT) && statErr == nil:
+		return fmt.Errorf("%s: the interpreter on its first line does not exist", path)
+	case errors.Is(err, syscall.ENOEXEC):
+		return fmt.Errorf("%s: not a program: give it a #! line, or put its interpreter before it", path)
+	case errors.Is(err, syscall.EACCES):
+		return fmt.Errorf("%s: not executable: chmod +x it, or put its interpreter before it", path)
+	}
+	return fmt.Errorf("%s: %w", path, err)
+}

@@ -1,0 +1,179 @@
+// Package scan finds what a command's arguments could mean: each piece that a
+// program might take for a path or a flag, and the folder that it would be
+// taken from. It runs nothing and decides nothing. See [Scanner].
+//
+// It errs on the side of finding too much. What a program computes, it cannot see.
+package scan
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// A Mention is a piece of an argument.
+type Mention struct {
+	Text string
+	Dirs []string // the working directories that it may be relative to
+	Role Role
+}
+
+// A Role is how a mention stands in its command.
+type Role int
+
+// The roles.
+const (
+	Operand Role = iota // anything that could be a path or a flag
+	Command             // a name that is looked up on PATH
+	Word                // a word of prose or code: a flag at most, not a path
+	Pattern             // a glob that may be expanded
+	ArgFile             // a file of further arguments, as in @args.txt
+)
+
+// A Scanner reads one leg.
+type Scanner struct {
+	// Dir is where the leg starts.
+	Dir string
+	// Env holds the variables that a shell would see, as NAME=value.
+	Env []string
+	// Atoms are paths that are not split at the spaces or punctuation in them.
+	Atoms []string
+	// Found is given each mention. It may be nil.
+	Found func(Mention)
+	// Swap may return another path for a mention that is a whole path. The
+	// text that the scanner returns then has that in its place. It may be nil.
+	Swap func(Mention) (string, bool)
+
+	depth int
+}
+
+// maxDepth bounds text within text, as in sh -c 'sh -c ...'.
+const maxDepth = 8
+
+// A style is what kind of text an argument is.
+type style int
+
+const (
+	plain  style = iota // an operand, an option or prose
+	script              // shell
+	code                // another language, whose bare names are not files
+)
+
+// Argv scans a command line, and returns it with swaps made.
+func (s *Scanner) Argv(argv []string) []string {
+	return s.argv(argv, []string{s.Dir})
+}
+
+// Shell scans shell text, and returns it with swaps made.
+func (s *Scanner) Shell(text string) string { return s.text(text, []string{s.Dir}, script) }
+
+// Code scans text in a language other than shell.
+func (s *Scanner) Code(text string) { s.text(text, []string{s.Dir}, code) }
+
+// Value scans text that stands alone, such as a variable's value.
+func (s *Scanner) Value(text string) { s.argument(text, []string{s.Dir}, plain) }
+
+func (s *Scanner) argv(argv, dirs []string) []string {
+	out := slices.Clone(argv)
+	for i, arg := range argv {
+		if isCommand(argv, i) && !strings.ContainsAny(arg, "/ ") {
+			if swapped, ok := s.offer(Mention{arg, dirs, Command}); ok || i == 0 {
+				out[i] = swapped
+				continue
+			}
+		}
+		out[i] = s.argument(arg, dirs, styleOf(argv, i))
+		if dir, ok := changesDir(argv, i); ok {
+			dirs = append(slices.Clone(dirs), enter(dirs, dir)...)
+		}
+	}
+	return out
+}
+
+func (s *Scanner) found(text string, dirs []string, role Role) {
+	if s.Found != nil && text != "" {
+		s.Found(Mention{text, dirs, role})
+	}
+}
+
+// offer reports a mention that could be swapped, and returns what should stand there.
+func (s *Scanner) offer(m Mention) (string, bool) {
+	s.found(m.Text, m.Dirs, m.Role)
+	if s.Swap != nil && m.Text != "" {
+		if swapped, ok := s.Swap(m); ok {
+			return swapped, true
+		}
+	}
+	return m.Text, false
+}
+
+// isCommand reports whether argv[i] may be run: it is first, or follows a
+// program that runs its operands.
+func isCommand(argv []string, i int) bool {
+	if i == 0 {
+		return true
+	}
+	switch path.Base(argv[0]) {
+	case "env", "timeout", "nice", "ionice", "chrt", "taskset", "nohup", "setsid", "time", "stdbuf", "flock", "xargs",
+		"sudo", "doas", "runuser", "setpriv", "chronic", "exec", "command", "strace", "faketime", "bash", ".", "source":
+		return true
+	}
+	return false
+}
+
+// styleOf tells from the option before argv[i], and the program before that,
+// whether it is source text.
+func styleOf(argv []string, i int) style {
+	if i == 0 {
+		return plain
+	}
+	if argv[0] == "eval" || argv[0] == "trap" {
+		return script
+	}
+	option := argv[i-1]
+	short := len(option) > 1 && option[0] == '-' && option[1] != '-'
+	long := option == "--eval" || option == "--print" || option == "--command"
+	if !long && (!short || !strings.ContainsAny(option[len(option)-1:], "ceEpS")) {
+		return plain
+	}
+	for _, earlier := range slices.Backward(argv[:i-1]) {
+		switch strings.TrimRight(path.Base(earlier), "0123456789.") {
+		case "python", "pypy", "node", "nodejs", "ruby", "perl":
+			return code
+		case "sh", "bash", "dash", "ash", "ksh", "mksh", "zsh", "su", "runuser", "flock", "script", "env":
+			return script
+		}
+	}
+	return plain
+}
+
+// changesDir reports the folder that argv[i] sends its program to, as in make -C dir.
+func changesDir(argv []string, i int) (string, bool) {
+	for _, option := range []string{"-C", "--chdir", "--directory", "--cwd"} {
+		if i > 0 && argv[i-1] == option {
+			return argv[i], true
+		}
+		if option != "-C" {
+			option += "="
+		}
+		if dir, ok := strings.CutPrefix(argv[i], option); ok && dir != "" {
+			return dir, true
+		}
+	}
+	return "", false
+}
+
+// maxDirs bounds the working directories that are followed at once.
+const maxDirs = 16
+
+// enter returns where a change of directory leads from each of dirs.
+func enter(dirs []string, target string) []string {
+	if path.IsAbs(target) {
+		return []string{target}
+	}
+	var next []string
+	for _, dir := range dirs[:min(len(dirs), maxDirs)] {
+		next = append(next, dir+"/"+target)
+	}
+	return next
+}

@@ -1,0 +1,243 @@
+package shadow
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// A World is the view, mounted aside, and the layers behind it.
+type World struct {
+	plan   Plan
+	mounts mountTable
+	clones map[string]int
+	stage  string // a tmpfs that holds every mount made here
+	root   string // the view
+	store  string // where the next layer goes
+	names  int    // for unique names under stage and store
+	layers []*layer
+	sealed []string // the parts of the view that are read-only for want of a layer
+}
+
+// Build mounts the view and proves it with a write. The descriptors from
+// firstClone on are those that [Namespaces] returned.
+func Build(plan Plan, firstClone int) (*World, error) {
+	if os.Getpid() != 1 {
+		return nil, errors.New("not in a process namespace of its own")
+	}
+	w := &World{plan: plan, clones: map[string]int{}, stage: plan.Dir + "/stage", root: plan.Dir + "/stage/root", store: plan.Dir}
+	for i, at := range plan.Clones {
+		w.clones[at] = firstClone + i
+	}
+	for _, do := range []func() error{w.prepare, func() error { return w.place("/") }, w.prove, w.addReal, w.addDoors} {
+		if err := do(); err != nil {
+			return nil, err
+		}
+	}
+	for _, l := range w.layers {
+		var err error
+		if l.top, err = unix.Open(l.upper, unix.O_PATH|unix.O_CLOEXEC, 0); err != nil {
+			return nil, step("open a layer", err)
+		}
+		if l.last, err = l.read(); err != nil {
+			return nil, err
+		}
+	}
+	w.settle()
+	return w, nil
+}
+
+func (w *World) prepare() (err error) {
+	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
+		return step("mount in a user namespace", err)
+	}
+	if w.mounts, err = readMounts(); err != nil {
+		return err
+	}
+	if !w.plan.AllIDs {
+		w.plan.Anchors = slices.Concat(w.plan.Anchors, []string{w.plan.Dir}, serviceFolders())
+	}
+	if err := os.Mkdir(w.stage, 0o700); err != nil {
+		return err
+	}
+	if err := mountMemory(w.stage, "700"); err != nil {
+		return err
+	}
+	return os.Mkdir(w.root, 0o700)
+}
+
+// place puts the folder or file at p into the view, and all that is below it.
+func (w *World) place(p string) error {
+	switch p {
+	case "/proc":
+		return w.placeProc()
+	case "/dev":
+		return w.placeDev()
+	case "/sys":
+		w.sealed = append(w.sealed, p)
+		return bind(p, w.root+p, sealed)
+	}
+	m, below := w.mounts.holding(p), w.mounts.below(p)
+	var st unix.Stat_t
+	if unix.Fstatat(unix.AT_FDCWD, p, &st, unix.AT_NO_AUTOMOUNT|unix.AT_SYMLINK_NOFOLLOW) != nil {
+		return nil // out of this user's reach, or gone
+	}
+	clone, cloned := w.clones[p]
+	var err error
+	switch kind := st.Mode & unix.S_IFMT; {
+	case kind == unix.S_IFREG && m.fstype != "nsfs":
+		return w.placeSealed(p)
+	case kind != unix.S_IFDIR:
+		return nil // a socket or a device that is mounted by itself
+	case !m.overlayable() || unix.Access(p, unix.X_OK) != nil:
+		err = errors.ErrUnsupported
+	case len(below) == 0:
+		err = w.overlay(p, p, m)
+	case cloned:
+		err = w.overlayClone(p, clone, m)
+	default:
+		var parts []string
+		if parts, err = w.overlaySkeleton(p, m); err == nil {
+			below = parts
+		}
+	}
+	if err != nil {
+		if err := w.placeSealed(p); err != nil {
+			return err
+		}
+		below = w.waysDown(p, below)
+	}
+	for _, part := range below {
+		if err := w.place(part); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// placeSealed shows p read-only.
+func (w *World) placeSealed(p string) error {
+	if err := bind(p, w.root+p, sealed); errors.Is(err, unix.ENOENT) || errors.Is(err, unix.EACCES) {
+		return nil // it went away, or nothing of it can be reached
+	} else if err != nil {
+		return err
+	}
+	w.sealed = append(w.sealed, p)
+	return nil
+}
+
+// waysDown lists what may yet get a layer inside the read-only folder dir: its
+// mounts, and the folders that lead to an anchor.
+func (w *World) waysDown(dir string, mounts []string) []string {
+	if len(mounts) == 0 {
+		return nil // dir itself was tried, and its folders would fare no better
+	}
+	var ways []string
+	for _, p := range slices.Concat(mounts, w.plan.Anchors) {
+		if p != dir && under(p, dir) {
+			first, _, _ := strings.Cut(strings.TrimPrefix(p[len(dir):], "/"), "/")
+			ways = append(ways, filepath.Join(dir, first))
+		}
+	}
+	slices.Sort(ways)
+	return slices.Compact(ways)
+}
+
+// prove writes through the view, and looks for the write in the real folder.
+func (w *World) prove() error {
+	probe := w.plan.Dir + "/probe"
+	if err := os.WriteFile(w.root+probe, nil, 0o600); err != nil {
+		return fmt.Errorf("no copy-on-write layer could be put over %s: %w", filepath.Dir(w.plan.Hide), errors.Unwrap(err))
+	}
+	if _, err := os.Lstat(probe); !errors.Is(err, unix.ENOENT) {
+		return errors.New("a trial write reached the real file system")
+	}
+	return nil
+}
+
+// addReal binds the paths that legs really write.
+func (w *World) addReal() error {
+	for _, p := range w.plan.Real {
+		if err := bind(p, w.root+p, unix.MOUNT_ATTR_NODEV); err != nil {
+			return err
+		}
+	}
+	// The layers and the other sandboxes lie beside the room.
+	hidden := w.root + w.plan.Hide
+	if err := mountMemory(hidden, "700"); err != nil {
+		return err
+	}
+	if err := os.Mkdir(w.root+w.plan.Room, 0o700); err != nil {
+		return err
+	}
+	if err := seal(hidden); err != nil {
+		return err
+	}
+	return bind(w.plan.Room, w.root+w.plan.Room, unix.MOUNT_ATTR_NODEV)
+}
+
+// addDoors settles what a leg can talk to: stubs, and the host's sockets.
+func (w *World) addDoors() error {
+	for _, p := range slices.Concat(w.plan.Mask, w.listeningSockets()) {
+		if err := bind("/dev/null", w.root+p, sealed); err != nil && !errors.Is(err, unix.ENOENT) && !errors.Is(err, unix.EACCES) {
+			return err
+		}
+	}
+	for _, p := range w.plan.Sockets {
+		if err := bind(p, w.root+p, sealed); err != nil {
+			return err
+		}
+	}
+	for _, stub := range w.plan.Stubs {
+		if err := bind(stub.From, w.root+stub.At, sealed); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// listeningSockets lists the host's sockets in the read-only parts of the view,
+// through which they would still answer.
+func (w *World) listeningSockets() []string {
+	if !slices.ContainsFunc(w.sealed, func(p string) bool { return !special(p) }) {
+		return nil
+	}
+	table, _ := os.ReadFile("/proc/net/unix")
+	var sockets []string
+	for line := range strings.Lines(string(table)) {
+		_, name, named := strings.Cut(strings.TrimSuffix(line, "\n"), " /")
+		if !named {
+			continue
+		}
+		if p, err := filepath.EvalSymlinks("/" + name); err == nil && w.layerAt(p) == nil && !slices.Contains(sockets, p) {
+			sockets = append(sockets, p)
+		}
+	}
+	return sockets
+}
+
+// layerAt returns the layer that takes writes to p, if one does.
+func (w *World) layerAt(p string) (found *layer) {
+	for _, l := range w.layers {
+		if under(p, l.at) && (found == nil || len(l.at) > len(found.at)) {
+			found = l
+		}
+	}
+	for _, s := range w.sealed {
+		if found != nil && under(p, s) && len(s) > len(found.at) {
+			return nil
+		}
+	}
+	return found
+}
+
+// Root opens the view's top folder, for [Files].
+func (w *World) Root() (*os.File, error) { return os.OpenFile(w.root, unix.O_PATH, 0) }
+
+// Unmount takes every mount made here out of the real view.
+func (w *World) Unmount() error { return unix.Unmount(w.stage, unix.MNT_DETACH) }

@@ -1,0 +1,80 @@
+package shadow
+
+import (
+	"errors"
+
+	"golang.org/x/sys/unix"
+)
+
+// Enter moves the calling thread, which must stay locked for good, into the
+// view. What it starts afterwards can neither leave the view nor change it.
+func (w *World) Enter(view View) error {
+	namespaces := unix.CLONE_FS | unix.CLONE_NEWNS
+	if !view.Network {
+		namespaces |= unix.CLONE_NEWNET
+	}
+	if err := unix.Unshare(namespaces); err != nil {
+		return step("create a mount and a network namespace", err)
+	}
+	if !view.Network {
+		if err := raiseLoopback(); err != nil {
+			return step("bring loopback up", err)
+		}
+	}
+	if err := unix.Chdir(w.root); err != nil {
+		return step("enter the view", err)
+	}
+	if err := unix.PivotRoot(".", "."); err != nil {
+		return step("make the view the root", err)
+	}
+	if err := unix.Unmount(".", unix.MNT_DETACH); err != nil {
+		return step("let go of the real root", err)
+	}
+	if view.Copy {
+		for _, c := range w.plan.Copies {
+			if err := bind(c.From, c.At, sealed); err != nil {
+				return step("show the copy at "+c.At, err)
+			}
+		}
+	}
+	return dropCapabilities(w.plan.Keep)
+}
+
+func raiseLoopback() error {
+	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(fd)
+	request, err := unix.NewIfreq("lo")
+	if err != nil {
+		return err
+	}
+	request.SetUint16(unix.IFF_UP | unix.IFF_LOOPBACK | unix.IFF_RUNNING)
+	return unix.IoctlIfreq(fd, unix.SIOCSIFFLAGS, request)
+}
+
+// dropCapabilities leaves the thread's children no capability but those in keep.
+// The thread's own permitted set stays: a leg that lacks part of it may not
+// look into this process, whose other threads see the real files.
+func dropCapabilities(keep uint64) error {
+	for c := range 64 {
+		if keep&(1<<c) != 0 {
+			continue
+		}
+		if err := unix.Prctl(unix.PR_CAPBSET_DROP, uintptr(c), 0, 0, 0); errors.Is(err, unix.EINVAL) {
+			break // past the last that this kernel knows
+		} else if err != nil {
+			return step("drop capabilities", err)
+		}
+	}
+	header, caps, err := capabilities()
+	if err != nil {
+		return err
+	}
+	for i := range caps {
+		caps[i].Effective &= uint32((keep | 1<<unix.CAP_KILL) >> (32 * i))
+		caps[i].Inheritable = 0 // which empties the ambient set too
+	}
+	return step("drop capabilities", errors.Join(unix.Capset(header, &caps[0]), unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)))
+}

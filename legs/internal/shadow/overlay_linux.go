@@ -1,0 +1,205 @@
+package shadow
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// name returns a new path in dir.
+func (w *World) name(dir, purpose string) string {
+	w.names++
+	return dir + "/" + purpose + strconv.Itoa(w.names)
+}
+
+// overlay shows the folder lower at the path at, with a new layer on top.
+// Layers go on disk, where a large file costs no memory; if that file system
+// cannot hold one, as in most containers, they go in memory.
+func (w *World) overlay(at, lower string, m mount) error {
+	err := w.overlayIn(w.store, at, lower, m)
+	if err != nil && w.store != w.stage {
+		if err = w.overlayIn(w.stage, at, lower, m); err == nil {
+			w.store = w.stage
+		}
+	}
+	return err
+}
+
+func (w *World) overlayIn(store, at, lower string, m mount) error {
+	l := &layer{at: at, lower: lower, upper: w.name(store, "upper")}
+	work := w.name(store, "work")
+	if err := errors.Join(os.Mkdir(l.upper, 0o700), os.Mkdir(work, 0o700)); err != nil {
+		return err
+	}
+	if err := w.furnish(l); err != nil {
+		return err
+	}
+	flags := uintptr(unix.MS_NODEV)
+	if m.readOnly {
+		flags |= unix.MS_RDONLY
+	}
+	if m.noExec {
+		flags |= unix.MS_NOEXEC
+	}
+	escape := strings.NewReplacer(`\`, `\\`, `,`, `\,`, `:`, `\:`).Replace
+	// volatile: a throwaway layer is not worth a sync of the host's disk.
+	options := fmt.Sprintf("lowerdir=%s,upperdir=%s,workdir=%s,userxattr,volatile", escape(lower), escape(l.upper), escape(work))
+	if err := unix.Mount("legate", w.root+at, "overlay", flags, options); err != nil {
+		return err
+	}
+	// When it cannot use the layer, the kernel mounts read-only and calls it a success.
+	var mounted unix.Statfs_t
+	if err := unix.Statfs(w.root+at, &mounted); err != nil || mounted.Flags&unix.ST_RDONLY != 0 && !m.readOnly {
+		return errors.Join(unix.EROFS, unix.Unmount(w.root+at, unix.MNT_DETACH))
+	}
+	w.layers = append(w.layers, l)
+	return nil
+}
+
+// furnish gives a layer its top folder, and those that lead to an anchor. The
+// kernel cannot copy a folder up whose owner is not mapped, so a write below
+// one would otherwise fail and leave no trace.
+func (w *World) furnish(l *layer) error {
+	folders := []string{l.at}
+	if !w.plan.AllIDs && l.lower == l.at {
+		for _, p := range w.plan.Anchors {
+			for ; p != l.at && under(p, l.at); p = filepath.Dir(p) {
+				if info, err := os.Lstat(p); err == nil && info.IsDir() {
+					folders = append(folders, p)
+				}
+			}
+		}
+	}
+	slices.Sort(folders)
+	folders = slices.Compact(folders)
+	for _, p := range folders[1:] {
+		if err := os.Mkdir(l.upper+l.relative(p), 0o700); err != nil {
+			return err
+		}
+	}
+	for _, p := range folders {
+		if err := w.imitate(p, l.upper+l.relative(p)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// imitate gives double the mode, owner and times of original. Where it has to
+// stay this user's own, its owner gets the access that the user really has.
+func (w *World) imitate(original, double string) error {
+	var st unix.Stat_t
+	if err := unix.Stat(original, &st); err != nil {
+		return err
+	}
+	mode := st.Mode & 0o7777
+	if !w.plan.AllIDs || unix.Chown(double, int(st.Uid), int(st.Gid)) != nil {
+		mode &^= 0o700
+		for _, access := range []uint32{unix.R_OK, unix.W_OK, unix.X_OK} {
+			if unix.Access(original, access) == nil {
+				mode |= access << 6
+			}
+		}
+	}
+	return errors.Join(unix.Chmod(double, mode), unix.UtimesNano(double, []unix.Timespec{st.Atim, st.Mtim}))
+}
+
+// serviceFolders lists the folders that the system has set aside for this user
+// below folders of root's, such as a service's logs.
+func serviceFolders() []string {
+	folders := []string{"/var/tmp", "/run/lock"}
+	for _, parent := range []string{"/var/lib", "/var/log", "/var/cache", "/var/spool", "/var/backups", "/var/opt", "/var/www", "/usr/local"} {
+		entries, _ := os.ReadDir(parent)
+		for _, entry := range entries {
+			if p := parent + "/" + entry.Name(); entry.IsDir() && unix.Access(p, unix.W_OK) == nil {
+				folders = append(folders, p)
+			}
+		}
+	}
+	return slices.DeleteFunc(folders, func(p string) bool {
+		resolved, _ := filepath.EvalSymlinks(p)
+		return resolved != p
+	})
+}
+
+// overlayClone overlays a copy of the mount at p that has no mounts below it.
+func (w *World) overlayClone(p string, clone int, m mount) error {
+	lower := w.name(w.stage, "clone")
+	if err := os.Mkdir(lower, 0o700); err != nil {
+		return err
+	}
+	if err := attach(clone, lower); err != nil {
+		return err
+	}
+	return w.overlay(p, lower, m)
+}
+
+// skeletonBudget bounds the memory that one skeleton's files may take.
+const skeletonBudget = 16 << 20
+
+// overlaySkeleton stands in for a folder that has mounts below it, which the
+// kernel will not overlay. It overlays a likeness of the folder's top level,
+// and returns the entries that are still to be placed on it.
+func (w *World) overlaySkeleton(dir string, m mount) (parts []string, err error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	skeleton := w.name(w.stage, "skeleton")
+	if err := os.Mkdir(skeleton, 0o700); err != nil {
+		return nil, err
+	}
+	budget, changeable := int64(skeletonBudget), unix.Access(dir, unix.W_OK) == nil
+	for _, entry := range entries {
+		original, double := filepath.Join(dir, entry.Name()), skeleton+"/"+entry.Name()
+		kind := entry.Type()
+		info, statErr := entry.Info() // a mount may have put another kind of file there
+		if statErr == nil {
+			kind = info.Mode().Type()
+		}
+		switch {
+		case kind.IsDir():
+			parts, err = append(parts, original), os.Mkdir(double, 0)
+		case statErr != nil:
+		case kind == fs.ModeSymlink:
+			if target, readErr := os.Readlink(original); readErr == nil {
+				err = os.Symlink(target, double)
+			}
+		case kind == fs.ModeSocket:
+			err = unix.Mknod(double, unix.S_IFSOCK|0o600, 0)
+		case kind == fs.ModeNamedPipe:
+			err = unix.Mkfifo(double, 0o600)
+		case !kind.IsRegular():
+		case (changeable || unix.Access(original, unix.W_OK) == nil) && info.Size() <= budget && w.copyFile(original, double) == nil:
+			budget -= info.Size()
+		default:
+			parts, err = append(parts, original), os.WriteFile(double, nil, 0)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return parts, w.overlay(dir, skeleton, m)
+}
+
+func (w *World) copyFile(original, double string) error {
+	from, err := os.OpenFile(original, os.O_RDONLY|unix.O_NONBLOCK|unix.O_NOFOLLOW, 0)
+	if err != nil {
+		return err
+	}
+	defer from.Close()
+	to, err := os.OpenFile(double, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(to, io.LimitReader(from, skeletonBudget))
+	return errors.Join(err, to.Close(), w.imitate(original, double))
+}

@@ -1,0 +1,42 @@
+//go:build !linux
+
+package shadow
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"syscall"
+)
+
+var errNotLinux = errors.New("it needs Linux")
+
+// A World cannot be had on this system.
+type World struct{}
+
+// Namespaces fails on this system.
+func Namespaces(*Plan) (*syscall.SysProcAttr, []*os.File, error) { return nil, nil, errNotLinux }
+
+// Build fails on this system.
+func Build(Plan, int) (*World, error) { return nil, errNotLinux }
+
+// Files is never reached on this system.
+func Files(*os.File) fs.FS { return nil }
+
+// Enter fails on this system.
+func (*World) Enter(View) error { return errNotLinux }
+
+// Unchanged is never reached on this system.
+func (*World) Unchanged() bool { return false }
+
+// Changes fails on this system.
+func (*World) Changes() ([]Change, error) { return nil, errNotLinux }
+
+// Root fails on this system.
+func (*World) Root() (*os.File, error) { return nil, errNotLinux }
+
+// Blind is never reached on this system.
+func (*World) Blind([]string) []string { return nil }
+
+// Unmount fails on this system.
+func (*World) Unmount() error { return errNotLinux }

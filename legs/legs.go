@@ -1,0 +1,90 @@
+// Package legs is the chokepoint: every process that legate starts, starts here.
+//
+// A [Runner] holds one sandbox and one fence. [Runner.Run] applies the three
+// [Rules] to a [Leg] itself, so no caller can go round them:
+//
+//  1. A leg whose arguments name a protected path, or carry a refused flag, is refused.
+//  2. A leg that passes a dry-run flag to the subject runs the original.
+//  3. Any other leg that names the subject, and every import, runs the copy.
+//
+// The rules read arguments only. What a leg works out at run time is for the
+// fence to hold, and for the caller's watch to find.
+//
+// Legs are started by a second process, which is the calling program run again
+// under another name. This package's initialisation takes that process over,
+// so the program's main never runs in it.
+package legs
+
+import (
+	"syscall"
+	"time"
+)
+
+// A Leg is one command. It has exactly one of Argv, Shell and Import.
+type Leg struct {
+	Argv   []string
+	Shell  string  // text for sh -e
+	Import *string // code to run once the copy is loaded; it may be empty
+
+	// Vars are NAME=value pairs that Shell sees and does not export.
+	Vars []string
+	// Env holds NAME=value pairs, on top of what [Config.Inherit] lets in.
+	Env []string
+	// Dir is absolute. The default is [Rules.Dir].
+	Dir   string
+	Stdin string
+	// Timeout ends the leg and its children. The default is two minutes.
+	Timeout time.Duration
+	// Network gives the leg the host's network under [Shadow].
+	Network bool
+	// NeverOriginal sends even a dry run to the copy.
+	NeverOriginal bool
+}
+
+const defaultTimeout = 2 * time.Minute
+
+// MaxOutput is how many bytes a leg may print on each stream.
+const MaxOutput = 256 << 20
+
+// A Route says what a leg runs.
+type Route string
+
+// The routes.
+const (
+	Original Route = "original"
+	Copy     Route = "copy"
+	Tool     Route = "tool" // it does not name the subject
+)
+
+// A Launch is a leg that the rules have let through.
+type Launch struct {
+	Route Route
+	Argv  []string // as it is run
+}
+
+// A Result is how a leg ended.
+type Result struct {
+	Launch
+	Exit     int // -1 after a signal
+	Signal   syscall.Signal
+	TimedOut bool
+	Duration time.Duration
+	// Killed counts the processes that the leg left behind.
+	Killed int
+	// Writes lists, under [Shadow], what went into the throwaway layer.
+	Writes []Write
+	// Calls holds, for each stub that was called, a line of arguments per call.
+	Calls map[string][]byte
+}
+
+// A Write is a change that the fence kept from the real file.
+type Write struct {
+	Path string
+	// Change is "created", "modified", "deleted", "metadata" or [Touched].
+	Change string
+	Dir    bool
+}
+
+// Touched is a write that left no difference: a file opened for writing, or a
+// folder in which something came and went.
+const Touched = "touched"

@@ -1,0 +1,177 @@
+package legs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+
+	"github.com/legate-ci/legate/legs/internal/proc"
+	"github.com/legate-ci/legate/legs/internal/shadow"
+	"github.com/legate-ci/legate/legs/internal/tree"
+	"github.com/legate-ci/legate/legs/internal/warden"
+)
+
+// A Config describes a [Runner]. All paths are absolute.
+type Config struct {
+	Rules
+	Fence Fence
+
+	// Scratch and Room name the folder, [Scratch.Room], that Open creates and
+	// that legs really write. The three folders that follow lie in it; the
+	// caller creates them before the first leg.
+	Scratch                    *Scratch
+	Room                       string
+	Sandbox, TempDir, CacheDir string
+
+	// Writable are other paths, which must exist, that legs really write.
+	Writable []string
+	// Inherit names variables to pass on beside the allow-list.
+	Inherit []string
+	// RouteEnv may add to the environment that a leg has on a route.
+	RouteEnv func(route Route, env []string) []string
+	Stubs    []Stub
+	// Hold are files that stay open, with their locks, until every leg is
+	// dead, even if this process is killed.
+	Hold []*os.File
+
+	// The rest matters under Shadow alone.
+
+	// Sockets are the host's sockets that legs may reach.
+	Sockets []string
+	// Copies maps files to the rewritten copies that stand in their place on
+	// every route but Original.
+	Copies map[string]string
+	// Anchors are further paths that legs are expected to write.
+	Anchors []string
+}
+
+// A Runner runs legs one at a time, in one sandbox, behind one fence.
+type Runner struct {
+	config    Config
+	room      string
+	inherited []string
+	stubs     stubFolder
+	warden    *warden.Warden
+}
+
+// ErrLost means that legs can no longer be supervised: what the last one did
+// is unknown, and the runner is of no further use.
+var ErrLost = warden.ErrLost
+
+// Open builds the fence and proves it with a write. If that fails the error is
+// a [*FenceError]: a weaker fence is never taken in its place.
+func Open(config Config) (*Runner, error) {
+	if config.Protected == nil || config.Scratch == nil {
+		return nil, errors.New("a runner needs the protected paths and a scratch folder")
+	}
+	r := &Runner{config: config, room: config.Scratch.Room(config.Room), inherited: Inherited(config.Inherit)}
+	r.stubs = stubFolder{r.room + "/stubs", config.Stubs}
+	for _, path := range append([]string{config.Scratch.dir}, config.Writable...) {
+		if protected, ok := config.Protected.Overlaps(path); ok {
+			return nil, fmt.Errorf("legs would really write %s, which overlaps the protected path %s", path, protected)
+		}
+	}
+	if err := os.Mkdir(r.room, 0o700); err != nil {
+		return nil, err
+	}
+	if err := r.start(); err != nil {
+		return nil, errors.Join(err, r.remove())
+	}
+	return r, nil
+}
+
+func (r *Runner) start() error {
+	if err := r.stubs.write(); err != nil {
+		return err
+	}
+	setup, err := r.setup()
+	if err != nil {
+		return err
+	}
+	r.warden, err = warden.Start(setup, append(slices.Clip(r.config.Hold), r.config.Scratch.inUse))
+	if err != nil && r.config.Fence != None {
+		return &FenceError{r.config.Fence, err}
+	}
+	return err
+}
+
+// Run applies the rules to a leg and runs it. It returns when the leg and all
+// that it started are dead.
+//
+// A refused leg never starts, and its error is a [*Refusal]. With any other
+// error the leg has no verdict, but the result holds what is known of it.
+func (r *Runner) Run(ctx context.Context, leg Leg, stdout, stderr io.Writer) (Result, error) {
+	launch, err := r.config.Route(leg)
+	result := Result{Launch: launch, Exit: -1}
+	if err = cmp.Or(err, context.Cause(ctx)); err != nil {
+		return result, err
+	}
+	dir := cmp.Or(leg.Dir, r.config.Dir)
+	cmd := proc.Command{
+		Argv: launch.Argv, Env: r.environment(leg, launch.Route, dir), Dir: dir, Stdin: leg.Stdin,
+		Timeout: cmp.Or(leg.Timeout, defaultTimeout), MaxOutput: MaxOutput,
+	}
+	var view shadow.View
+	if r.config.Fence == Shadow {
+		view = shadow.View{Copy: launch.Route != Original && len(r.config.Copies) > 0, Network: leg.Network}
+	}
+	outcome, err := r.warden.Run(ctx, cmd, view, stdout, stderr)
+	if errors.Is(err, ErrLost) {
+		proc.KillMarked(r.mark())
+		return result, err
+	}
+	if outcome.Duration > 0 {
+		result.Exit = outcome.Code
+	}
+	result.Signal, result.TimedOut = outcome.Signal, outcome.Cause == proc.TimedOut
+	result.Duration, result.Killed = outcome.Duration, outcome.Killed
+	for _, c := range outcome.Changes {
+		result.Writes = append(result.Writes, Write{c.Path, c.Kind, c.Dir})
+	}
+	var stubErr error
+	result.Calls, stubErr = r.stubs.collect()
+	return result, cmp.Or(err, noVerdict(ctx, outcome.Exit), stubErr)
+}
+
+// noVerdict says why the way that a process ended tells nothing about it.
+func noVerdict(ctx context.Context, exit proc.Exit) error {
+	switch {
+	case exit.Survivors > 0:
+		return fmt.Errorf("%d of its processes could not be killed, and may still write", exit.Survivors)
+	case exit.Cause == proc.TooMuchOutput:
+		return fmt.Errorf("it printed more than %d MiB on one stream, which is the limit", MaxOutput>>20)
+	case exit.Cause == proc.Stopped:
+		return cmp.Or(context.Cause(ctx), context.Canceled)
+	}
+	return nil
+}
+
+// Files returns the file system as legs see it, from its root.
+func (r *Runner) Files() fs.FS {
+	if view := r.warden.View(); view != nil {
+		return view
+	}
+	return hostFS{}
+}
+
+// Blind lists protected places where, under [Shadow], a write fails without
+// being seen.
+func (r *Runner) Blind() []string { return r.warden.Blind }
+
+// Close takes the fence down, and removes the room unless the scratch is kept.
+func (r *Runner) Close() error {
+	r.warden.Close()
+	if r.config.Scratch.keep {
+		return tree.Remove(r.room + ".fence")
+	}
+	return r.remove()
+}
+
+func (r *Runner) remove() error {
+	return errors.Join(tree.Remove(r.room+".fence"), tree.Remove(r.room))
+}
