@@ -126,7 +126,7 @@ func (s *Scrubber) compareLines(found *findings, a, b io.Reader) error {
 		lineA, errA := readLine(linesA)
 		lineB, errB := readLine(linesB)
 		for _, err := range []error{errA, errB} {
-			if err != nil && err != io.EOF {
+			if err != nil && !errors.Is(err, io.EOF) {
 				return err
 			}
 		}

@@ -188,7 +188,7 @@ func (r *scrubbingReader) Read(p []byte) (int, error) {
 			return 0, r.err
 		}
 		var text string
-		if text, r.err = r.next(); r.err == nil || r.err == io.EOF {
+		if text, r.err = r.next(); r.err == nil || errors.Is(r.err, io.EOF) {
 			r.unread = r.scrubber.String(text)
 		}
 	}

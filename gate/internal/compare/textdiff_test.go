@@ -20,8 +20,8 @@ func patch(t *testing.T, old []string, diff string) (patched []string) {
 		case '@':
 			var from, to int
 			ranges := strings.Fields(line)
-			fmt.Sscanf(ranges[1], "-%d", &from)
-			fmt.Sscanf(ranges[2], "+%d", &to)
+			_, _ = fmt.Sscanf(ranges[1], "-%d", &from)
+			_, _ = fmt.Sscanf(ranges[2], "+%d", &to)
 			patched, next = append(patched, old[next:from-1]...), from-1
 			if len(patched) != to-1 {
 				t.Fatalf("wrong start in %s", line)

@@ -2,6 +2,7 @@ package output
 
 import (
 	"cmp"
+	"errors"
 	"io"
 	"slices"
 	"strings"
@@ -202,7 +203,7 @@ func (r *replacingReader) fill() {
 
 	// The last bytes may begin a secret. Only a clean end of the stream frees them.
 	ready := max(len(r.in)-r.longest, 0)
-	if r.err == io.EOF {
+	if errors.Is(r.err, io.EOF) {
 		ready = len(r.in)
 	}
 	r.out = r.advance(r.out[:0], r.in, ready)

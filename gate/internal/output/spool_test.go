@@ -17,7 +17,7 @@ func TestSpoolGivesBackWhatItTookAndLeavesNoFile(t *testing.T) {
 	random := rand.NewChaCha8([32]byte{1})
 	for _, size := range []int{0, 3, memoryLimit, memoryLimit + 1, 5 * memoryLimit} {
 		dir, want := t.TempDir(), make([]byte, size)
-		random.Read(want)
+		_, _ = random.Read(want)
 		s := NewSpool(dir)
 		for rest := want; len(rest) > 0; {
 			n, err := s.Write(rest[:min(len(rest), 1+int(random.Uint64()%9000))])
