@@ -137,7 +137,8 @@ func (s *Set) holder(l *layout, t *trail) *rule {
 			}
 		}
 	}
-	if !t.IsFile() || t.Links < 2 {
+	// A file with one link has a second name only as a mount point; a large tree is not walked for that.
+	if !t.IsFile() || t.Links < 2 && l.large() {
 		return nil
 	}
 	s.mu.Lock()

@@ -1,0 +1,188 @@
+package journal
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/legate-ci/legate/watch/internal/fsys"
+)
+
+const (
+	ownerFile  = "owner.lock"  // held by the run's own process
+	sharedFile = "shared.lock" // held by it and by its supervisor
+	armedFile  = "armed.json"  // empty until work starts
+
+	// armedSize is one sector, which a disk writes whole or not at all.
+	armedSize = 512
+)
+
+// A Record is one run's folder.
+type Record struct {
+	Dir string
+
+	owner, shared, armed *os.File
+	label                string
+	durable              bool
+}
+
+// A Life is how much of a run is left.
+type Life int
+
+// The stages of a run's life.
+const (
+	Dead  Life = iota
+	Dying      // its own process is gone, but not yet its supervisor
+	Alive
+)
+
+// File returns the path of a file in the record.
+func (r *Record) File(name string) string { return filepath.Join(r.Dir, name) }
+
+// Life looks at the locks of a record that this process does not own.
+func (r *Record) Life() (Life, error) {
+	if held, err := r.held(ownerFile); held || err != nil {
+		return Alive, err
+	}
+	if held, err := r.held(sharedFile); held || err != nil {
+		return Dying, err
+	}
+	return Dead, nil
+}
+
+func (r *Record) held(name string) (bool, error) {
+	f, err := os.Open(r.File(name))
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	defer unlock(f)
+	free, err := tryLock(f, unix.LOCK_SH)
+	return !free, err
+}
+
+// Own takes a new or dead record. The journal must be open.
+func (r *Record) Own() (err error) {
+	open := func(name string, lock bool) (f *os.File) {
+		if err == nil {
+			f, err = os.OpenFile(r.File(name), os.O_RDWR|os.O_CREATE, 0o600)
+		}
+		if err == nil && lock {
+			// Someone who waits for a turn may be looking at the lock just now.
+			ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+			defer cancel()
+			err = Poll(ctx, func() (bool, error) { return tryLock(f, unix.LOCK_EX) })
+		}
+		return f
+	}
+	r.owner, r.shared, r.armed = open(ownerFile, true), open(sharedFile, true), open(armedFile, false)
+	if err != nil {
+		r.Release()
+	}
+	return err
+}
+
+// Shared returns the lock that a supervisor may inherit.
+func (r *Record) Shared() *os.File { return r.shared }
+
+// Release gives the record up, leaving whatever is on disk.
+func (r *Record) Release() {
+	r.armed.Close()
+	unlock(r.shared)
+	unlock(r.owner)
+}
+
+// Armed is the last piece of work that a run started.
+type Armed struct {
+	Label    string    `json:"label"`
+	Deadline time.Time `json:"deadline"`
+}
+
+// Arm notes that work runs until the deadline. Only the first call waits for
+// the disk. If power fails later, an earlier piece of work's deadline may be
+// what is left, and that makes recovery ask where it need not have.
+func (r *Record) Arm(label string, deadline time.Time) error {
+	r.label = label[:min(len(label), 72)] // fits even if every byte needs escaping
+	if err := r.writeArmed(deadline); err != nil || r.durable {
+		return err
+	}
+	err := r.armed.Sync()
+	r.durable = err == nil
+	return err
+}
+
+// Disarm notes that the work has ended: later changes are not its doing.
+func (r *Record) Disarm() {
+	_ = r.writeArmed(time.Now()) // on failure its deadline stands, which is still true
+}
+
+func (r *Record) writeArmed(deadline time.Time) error {
+	text, err := json.Marshal(Armed{r.label, deadline.UTC()})
+	if err != nil {
+		return err
+	}
+	sector := bytes.Repeat([]byte{' '}, armedSize)
+	copy(sector, text)
+	sector[armedSize-1] = '\n'
+	_, err = r.armed.WriteAt(sector, 0)
+	return err
+}
+
+// Armed returns the last work, and false if there surely was none. A note that
+// cannot be read counts as work whose deadline is long past.
+func (r *Record) Armed() (Armed, bool) {
+	text, err := os.ReadFile(r.File(armedFile))
+	if errors.Is(err, fs.ErrNotExist) || err == nil && len(text) == 0 {
+		return Armed{}, false
+	}
+	var armed Armed
+	if json.Unmarshal(text, &armed) != nil {
+		return Armed{}, true
+	}
+	return armed, true
+}
+
+// Sync makes the named files durable, and the record's folder.
+func (r *Record) Sync(names ...string) error {
+	var at fsys.Cursor
+	defer at.Close()
+	for _, name := range append(names, ".") {
+		if err := at.Sync(r.Dir, name); err != nil {
+			return err
+		}
+	}
+	return at.Sync(filepath.Dir(r.Dir), ".")
+}
+
+// Remove deletes the record. It counts as closed from the first step on, so a
+// kill half way leaves only litter.
+func (r *Record) Remove() error {
+	if err := os.Remove(r.File(armedFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return os.RemoveAll(r.Dir)
+}
+
+// SetAside closes the record but keeps its files, under stateDir/kept.
+func (r *Record) SetAside() error {
+	kept := filepath.Join(r.StateDir(), "kept", filepath.Base(r.Dir))
+	if err := os.MkdirAll(filepath.Dir(kept), 0o700); err != nil {
+		return err
+	}
+	if err := os.Rename(r.Dir, kept); err != nil {
+		return err
+	}
+	r.Dir = kept
+	return nil
+}
+
+// StateDir returns the state folder in which the record lies.
+func (r *Record) StateDir() string { return filepath.Dir(filepath.Dir(r.Dir)) }

@@ -1,0 +1,86 @@
+package watch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/legate-ci/legate/watch/internal/journal"
+)
+
+// A Decision says what [Recover] does with a path that changed after the
+// killed work's time was up, and so may be someone else's.
+type Decision int
+
+const (
+	// Ask lists the path and leaves the record open.
+	Ask Decision = iota
+	// Force restores it all the same. What it held is kept, as always.
+	Force
+	// Accept leaves it, and whatever cannot be restored, as it is. The record
+	// is closed, even a corrupt one, and moves with its backup to StateDir/kept.
+	Accept
+)
+
+// A Recovery is what became of one abandoned record.
+type Recovery struct {
+	Run
+	Restoration
+	// Open says that the record still stands, and still stops other runs.
+	Open bool
+}
+
+// Recover finishes the restores that dead runs left open on paths that overlap
+// the set; with a nil set, all of them. It can be killed and run again.
+func Recover(ctx context.Context, stateDir string, set *Set, decision Decision) ([]Recovery, error) {
+	var owned []*neighbour
+	var done []Recovery
+	err := eachAbandoned(ctx, stateDir, set, func(n *neighbour) {
+		err := errors.New("processes of the killed run are still alive; try again once they are gone")
+		if n.life == journal.Dead {
+			err = n.Own()
+		}
+		if err != nil {
+			done = append(done, Recovery{Run: n.run, Restoration: Restoration{Err: err}, Open: true})
+		} else {
+			owned = append(owned, n)
+		}
+	})
+	for _, n := range owned {
+		done = append(done, n.recover(decision))
+		n.Release()
+	}
+	return done, err
+}
+
+func (n *neighbour) recover(decision Decision) Recovery {
+	result := Recovery{Run: n.run}
+	var base snapshot
+	if n.corrupt == nil {
+		base, n.corrupt = n.readBaseline(n.plan)
+	}
+	if n.corrupt != nil {
+		result.Err = fmt.Errorf("the record %s is corrupt: %w; check the paths against its backup by hand, then recover with --accept", n.Dir, n.corrupt)
+		result.Backup = n.backup()
+	} else {
+		r := newRestorer(&n.record, n.plan, base, base)
+		if decision != Force {
+			r.timeline = readTimeline(&n.record, n.run.Deadline)
+		}
+		result.Restoration = r.run()
+	}
+	var err error
+	switch {
+	case result.Complete():
+		err = n.Remove()
+	case decision == Accept:
+		err = n.SetAside()
+		result.Record, result.Backup = n.Dir, n.backup()
+	default:
+		result.Open = true
+	}
+	if err != nil {
+		result.Open, result.Err = true, errors.Join(result.Err, err)
+	}
+	return result
+}
