@@ -60,8 +60,12 @@ func (s *selection) expand(pattern, givenRoot string, data bool) error {
 		if strings.HasSuffix(pattern, "/") {
 			name += "/**"
 		}
-		for _, alternative := range alternatives(name) {
-			q.match(top, components(path.Clean("./"+alternative)))
+		globs, bounded := alternatives(name)
+		if !bounded {
+			return fmt.Errorf("the braces in %q stand for more than %d globs; use a wildcard", pattern, maxAlternatives)
+		}
+		for _, glob := range globs {
+			q.match(top, components(path.Clean("./"+glob)))
 		}
 	}
 	if !q.matched {

@@ -2,6 +2,7 @@ package capture
 
 import (
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -26,9 +27,26 @@ func isLitter(name string) bool {
 	}
 }
 
-// alternatives multiplies out the braces of a valid glob. A brace may hold a
-// slash, so this has to come before the glob is split into segments.
-func alternatives(glob string) []string {
+// maxAlternatives bounds what the braces of one glob may multiply out to.
+const maxAlternatives = 4096
+
+// alternatives multiplies out the braces of a valid glob, and reports whether
+// that stayed in bounds. A brace may hold a slash, so this has to come before
+// the glob is split into segments.
+func alternatives(glob string) ([]string, bool) {
+	all := []string{glob}
+	for i := 0; i < len(all) && len(all) <= maxAlternatives; {
+		if choices := splitBrace(all[i]); choices != nil {
+			all = slices.Replace(all, i, i+1, choices...)
+		} else {
+			i++
+		}
+	}
+	return all, len(all) <= maxAlternatives
+}
+
+// splitBrace returns a glob for each choice in the first brace, or nil if there is none.
+func splitBrace(glob string) []string {
 	var cuts []int // the outermost brace and its commas
 	depth, inClass := 0, false
 	for i := 0; i < len(glob); i++ {
@@ -49,10 +67,10 @@ func alternatives(glob string) []string {
 			cuts = append(cuts, i)
 			var all []string
 			for k := range len(cuts) - 1 {
-				all = append(all, alternatives(glob[:cuts[0]]+glob[cuts[k]+1:cuts[k+1]]+glob[i+1:])...)
+				all = append(all, glob[:cuts[0]]+glob[cuts[k]+1:cuts[k+1]]+glob[i+1:])
 			}
 			return all
 		}
 	}
-	return []string{glob}
+	return nil
 }

@@ -44,7 +44,7 @@ func (d *deployment) plan(files []capture.File, result *Result) error {
 		if before.Type == typeOther {
 			return fmt.Errorf("%s cannot be replaced: %w", f.Name, before.problem)
 		}
-		after := state{Type: typeFile, Mode: f.Mode, SHA256: f.SHA256}
+		after := state{Type: typeFile, Mode: uint32(f.Mode.Perm()), SHA256: f.SHA256}
 		if before.Type == typeFile {
 			after.Owner = before.Owner
 		}

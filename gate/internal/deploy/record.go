@@ -55,12 +55,12 @@ const (
 
 // A state is what is at one name in the target.
 type state struct {
-	Type    string      `json:"type"`
-	Mode    fs.FileMode `json:"mode,omitempty"`
-	SHA256  string      `json:"sha256,omitempty"`
-	Link    rawPath     `json:"link,omitempty"`
-	Owner   *owner      `json:"owner,omitempty"`
-	MtimeNS int64       `json:"mtime_ns,omitempty"`
+	Type    string  `json:"type"`
+	Mode    uint32  `json:"mode,omitempty"` // as chmod takes it
+	SHA256  string  `json:"sha256,omitempty"`
+	Link    rawPath `json:"link,omitempty"`
+	Owner   *owner  `json:"owner,omitempty"`
+	MtimeNS *int64  `json:"mtime_ns,omitempty"`
 
 	problem error // why it is typeOther
 }

@@ -15,8 +15,6 @@ import (
 	"time"
 )
 
-const modeBits = fs.ModePerm | fs.ModeSetuid | fs.ModeSetgid | fs.ModeSticky
-
 // A target is the folder deployed to. It is held open, so that no link, whenever
 // it appears, can lead a write out of it.
 type target struct {
@@ -100,7 +98,8 @@ func (t *target) describe(name string) (state, error) {
 		return s, err
 	}
 	defer f.Close()
-	s.Type, s.Mode, s.MtimeNS = typeFile, info.Mode()&modeBits, info.ModTime().UnixNano()
+	s.Type, s.MtimeNS = typeFile, new(info.ModTime().UnixNano())
+	s.Mode = uint32(sys.Mode) & 0o7777 //nolint:unconvert // narrower on macOS
 	s.SHA256, err = copyAndHash(io.Discard, f)
 	return s, err
 }
@@ -136,13 +135,13 @@ func (t *target) write(name string, s state, content io.Reader) error {
 	}
 	mode := s.Mode
 	if !s.Owner.give(f.Chown) {
-		mode &^= fs.ModeSetuid | fs.ModeSetgid // they would now lend this user's rights
+		mode &^= syscall.S_ISUID | syscall.S_ISGID // they would now lend this user's rights
 	}
-	if err := f.Chmod(mode); err != nil {
+	if err := syscall.Fchmod(int(f.Fd()), mode); err != nil {
 		return err
 	}
-	if s.MtimeNS != 0 {
-		if err := t.root.Chtimes(name, time.Time{}, time.Unix(0, s.MtimeNS)); err != nil {
+	if s.MtimeNS != nil {
+		if err := t.root.Chtimes(name, time.Time{}, time.Unix(0, *s.MtimeNS)); err != nil {
 			return err
 		}
 	}
