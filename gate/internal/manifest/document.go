@@ -122,7 +122,7 @@ func (w *treeWalk) measure(n *yaml.Node, depth int) (extent, bool) {
 // would lose its "!" and test the opposite.
 func (w *treeWalk) checkTag(n *yaml.Node) {
 	standard := []string{"!!str", "!!int", "!!float", "!!bool", "!!null", "!!map", "!!seq", "!!merge"}
-	tag := ""
+	var tag string
 	switch {
 	case n.Style&yaml.TaggedStyle != 0 && !slices.Contains(standard, n.Tag):
 		tag = n.Tag

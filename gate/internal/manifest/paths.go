@@ -104,6 +104,10 @@ func clean(path string) string {
 	}
 }
 
+// plainBackslash is a class because doublestar leaves `\\` as two characters in
+// the folders before a pattern's first wildcard, and then finds nothing.
+const plainBackslash = `[\\]`
+
 func escapeGlob(literal string) string {
 	const special = wildcards + `]}\`
 	if !strings.ContainsAny(literal, special) {
@@ -111,10 +115,14 @@ func escapeGlob(literal string) string {
 	}
 	var escaped strings.Builder
 	for i := range len(literal) {
-		if strings.IndexByte(special, literal[i]) >= 0 {
-			escaped.WriteByte('\\')
+		switch c := literal[i]; {
+		case c == '\\':
+			escaped.WriteString(plainBackslash)
+		case strings.IndexByte(special, c) >= 0:
+			escaped.Write([]byte{'\\', c})
+		default:
+			escaped.WriteByte(c)
 		}
-		escaped.WriteByte(literal[i])
 	}
 	return escaped.String()
 }
@@ -124,7 +132,14 @@ func escapeGlob(literal string) string {
 func splitGlob(pattern string) (base, rest string) {
 	var plain []byte
 	baseLen, restStart := 0, 0
-	for i := 0; i < len(pattern) && strings.IndexByte(wildcards, pattern[i]) < 0; i++ {
+	for i := 0; i < len(pattern); i++ {
+		if strings.HasPrefix(pattern[i:], plainBackslash) {
+			plain, i = append(plain, '\\'), i+len(plainBackslash)-1
+			continue
+		}
+		if strings.IndexByte(wildcards, pattern[i]) >= 0 {
+			break
+		}
 		if pattern[i] == '\\' && i+1 < len(pattern) {
 			i++
 		}

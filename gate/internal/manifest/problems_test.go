@@ -70,7 +70,7 @@ var mistakesOfShape = []mistake{
 var otherMistakes = []mistake{
 	{"", "1:1: the manifest is empty"},
 	{withTop("subject: t"), `3:1: the key "subject" is repeated; it is first on line 1`},
-	{`{"subject": "a", "protect": "/x",` + "\n" + `  "legs": [{"run": "é", "nmae": "x"}]}`, `2:25: unknown key "nmae"`},
+	{`{"subject": "a", "protect": "/x",` + "\n" + `  "legs": [{"run": "é", "nome": "x"}]}`, `2:25: unknown key "nome"`},
 	{head + oneLeg + "---\na: b\n", "4:1: a second YAML document"},
 	{head + "legs:\n\t- run: x\n", "4:1: this line is indented with a tab"},
 	{head + "legs:\n  - run: x\n  - run: y\n   name: z\n  - run: z\n", "6:4: invalid YAML"},
