@@ -36,6 +36,8 @@
 // still an ES module; with an older one, package.json must be copied as data.
 // Packages are found where the original finds them, through NODE_OPTIONS (for ES
 // modules, from Node.js 20.6). They are read in place and are not rewritten.
+// An import declaration is not an assignment: the file that it names must be
+// captured for the constant to be redirected.
 //
 // A function that is turned into text and run elsewhere cannot reach the shim,
 // and throws. A literal in an enum is replaced without evidence. Destructuring

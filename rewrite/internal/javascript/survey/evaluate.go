@@ -99,8 +99,10 @@ func (e evaluator) value(node js.IExpr) value {
 // dotted spells a name or a chain of members with dots, and anything else as "".
 func dotted(node js.IExpr) string {
 	switch n := node.(type) {
-	case *js.Var, *js.ImportMetaExpr:
+	case *js.Var:
 		return n.String()
+	case *js.ImportMetaExpr:
+		return "import.meta"
 	case *js.DotExpr:
 		return dotted(n.X) + "." + n.Y.String()
 	case *js.IndexExpr:
