@@ -84,7 +84,7 @@ func (r *reader) walkAndRead(p pick) (File, error) {
 		if dir, err = openAt(dir, part, folderFlags); err != nil {
 			return File{}, err
 		}
-		defer unix.Close(dir) //nolint:errcheck // nothing was written
+		defer unix.Close(dir)
 	}
 
 	var content strings.Builder
@@ -145,7 +145,7 @@ func readExactly(dir int, name string, want stamp, consume func([]byte)) error {
 	if err != nil {
 		return err
 	}
-	defer unix.Close(fd) //nolint:errcheck // nothing was written
+	defer unix.Close(fd)
 	if err := want.confirm(fstat(fd)); err != nil {
 		return err
 	}
