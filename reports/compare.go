@@ -44,7 +44,11 @@ func (l *Leg) result() string {
 			checks[i] = position(kind+"...", f.Line)
 		}
 	}
-	if detail := joinSet("; ", l.ending(), strings.Join(checks, ", ")); detail != "" {
+	unmet := strings.Join(checks, ", ")
+	if unmet != "" {
+		unmet = "unmet: " + unmet
+	}
+	if detail := joinSet("; ", l.ending(), unmet); detail != "" {
 		return fmt.Sprintf("%s (%s)", l.Status, detail)
 	}
 	return string(l.Status)
@@ -73,7 +77,7 @@ func compareInputs(was, now *Report) mismatches {
 	m.value("legate", a.Legate, b.Legate)
 	m.value("platform", joinSet("/", a.OS, a.Arch), joinSet("/", b.OS, b.Arch))
 	move := moveBetween(a.Dir, b.Dir)
-	if move.key(a.Interpreter, move.from) != move.key(b.Interpreter, move.to) {
+	if move.key(a.Interpreter) != move.key(b.Interpreter) {
 		m.value("interpreter", a.Interpreter, b.Interpreter)
 	}
 	m.value("interpreter version", a.InterpreterVersion, b.InterpreterVersion)
@@ -81,7 +85,7 @@ func compareInputs(was, now *Report) mismatches {
 	m.names("inherited variables", a.Inherited, b.Inherited)
 
 	if len(was.Protected) > 0 && len(now.Protected) > 0 { // else one run ended before it looked
-		m.liveData(move.keyed(was.Protected, move.from), move.keyed(now.Protected, move.to))
+		m.liveData(move.keyed(was.Protected), move.keyed(now.Protected))
 	}
 	return m
 }
@@ -135,18 +139,22 @@ func moveBetween(from, to string) move {
 	return move{from, to}
 }
 
-// key names a path by its place in the checkout, if it lies there.
-func (move) key(path, checkout string) string {
-	if rest, ok := strings.CutPrefix(path, checkout+"/"); ok && checkout != "" {
-		return rest
+// key names a path by its place in either checkout, if it lies in one.
+func (m move) key(path string) string {
+	key := path
+	for _, checkout := range []string{m.from, m.to} {
+		// One checkout may lie inside the other; the inner one leaves less.
+		if rest, ok := strings.CutPrefix(path, checkout+"/"); ok && checkout != "" && len(rest) < len(key) {
+			key = rest
+		}
 	}
-	return path
+	return key
 }
 
-func (m move) keyed(entries []Protected, checkout string) []Protected {
+func (m move) keyed(entries []Protected) []Protected {
 	entries = slices.Clone(entries)
 	for i := range entries {
-		entries[i].Path = m.key(entries[i].Path, checkout)
+		entries[i].Path = m.key(entries[i].Path)
 	}
 	return entries
 }

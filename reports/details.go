@@ -128,11 +128,10 @@ func excerpt(p *page, stream, text string, size int64) {
 
 // troubles writes what concerns the whole run: refusals, errors and warnings.
 func (r *Report) troubles(p *page) {
-	// A reader must be able to act on each file that needs it, so none is left out.
-	for i := range r.Refusals {
+	p.list(0, len(r.Refusals), maxRefusalsShown, func(i int) {
 		p.end()
 		r.refusal(p, &r.Refusals[i])
-	}
+	})
 	r.problems(p)
 	if len(r.Warnings) > 0 {
 		p.end()
@@ -164,6 +163,13 @@ func (r *Report) refusal(p *page, f *Refusal) {
 	p.field(4, "argv", shellWords(f.Argv))
 	p.field(4, "flag", f.Flag)
 	p.field(4, "path", f.Path)
+	if f.Reason == ReasonRefusedFlag && f.Path == "" { // a flag names no path, so show what was at stake
+		p.list(4, len(r.Protected), maxListed, func(i int) {
+			if path := r.Protected[i].Path; !strings.Contains(f.Message, path) {
+				p.field(4, "protected", path)
+			}
+		})
+	}
 	p.field(4, "rule", f.Reason.rule())
 	p.field(4, "live data", f.Outcome.meaning())
 	p.field(4, "backup", f.Backup)

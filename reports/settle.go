@@ -101,7 +101,7 @@ func (r *Report) missingEvidence() (Problem, bool) {
 		return Problem{Message: fmt.Sprintf("leg %q was selected but did not run", name), Hint: again}, true
 	}
 	for _, p := range r.Protected {
-		if p.Changed && !p.Busy {
+		if (p.Changed || p.Before.otherBytesThan(p.After)) && !p.Busy {
 			return Problem{Message: "protected path " + p.Path + " changed, and no refusal accounts for it", Hint: again}, true
 		}
 	}
@@ -115,6 +115,10 @@ func (r *Report) missingEvidence() (Problem, bool) {
 		}, true
 	}
 	return Problem{}, false
+}
+
+func (s *Stamp) otherBytesThan(t *Stamp) bool {
+	return s != nil && t != nil && s.SHA256 != "" && t.SHA256 != "" && s.SHA256 != t.SHA256
 }
 
 func (r *Report) selectedButSkipped() (string, bool) {

@@ -97,6 +97,12 @@ func Defuse(line string) string {
 	return line
 }
 
+// StartsTrigger reports whether s starts with part of what [Defuse] looks for
+// inside a line. A format with escapes of its own escapes that first byte, and so loses nothing.
+func StartsTrigger(s string) bool {
+	return strings.HasPrefix(s, "##") || strings.HasPrefix(s, " PASS")
+}
+
 func defuseHashCommands(line string) string {
 	var out strings.Builder
 	for {

@@ -8,7 +8,7 @@ import (
 
 // AppendXML appends s as character data or an attribute's value. s must
 // have been through [Visible] or [Text]: XML has no way to write the rest.
-// A parser reads s back exactly, while the raw file holds no "##" command.
+// A parser reads s back exactly, while the raw file holds no command.
 func AppendXML(out []byte, s string) []byte {
 	for i := range len(s) {
 		switch c := s[i]; {
@@ -18,7 +18,7 @@ func AppendXML(out []byte, s string) []byte {
 			out = append(out, "&lt;"...)
 		case c == '>':
 			out = append(out, "&gt;"...)
-		case c == '"', c == '\t', c == '#' && strings.HasPrefix(s[i:], "##"):
+		case c == '"', c == '\t', StartsTrigger(s[i:]):
 			out = appendEntity(out, c)
 		default:
 			out = append(out, c)

@@ -44,8 +44,8 @@ func appendString(out []byte, s string) []byte {
 			out = append(out, `\n`...)
 		case r == '\t':
 			out = append(out, `\t`...)
-		case r == '#' && strings.HasPrefix(s[i:], "##"), r == ' ' && strings.HasPrefix(s[i:], " PASS"):
-			out = fmt.Appendf(out, `\x%02x`, r) // what inert.Defuse looks for
+		case inert.StartsTrigger(s[i:]):
+			out = fmt.Appendf(out, `\x%02x`, r)
 		case inert.Printable(r):
 			out = utf8.AppendRune(out, r)
 		case r <= 0xffff:
