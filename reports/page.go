@@ -33,22 +33,22 @@ const flushAt = 32 << 10
 type page struct {
 	w     io.Writer // nil keeps the text in done
 	color bool
-	line  []byte
+	line  []byte // the current line
+	inked []byte // the same, with its colours
 	done  []byte
 	err   error
 }
 
 // put adds to the current line.
 func (p *page) put(k ink, parts ...string) *page {
-	inked := p.color && k != plain
-	if inked {
-		p.line = append(append(append(p.line, "\x1b["...), k...), 'm')
-	}
+	start := len(p.line)
 	for _, part := range parts {
 		p.line = append(p.line, inert.Visible(part)...)
 	}
-	if inked {
-		p.line = append(p.line, "\x1b[0m"...)
+	if p.color && k != plain {
+		p.inked = fmt.Appendf(p.inked, "\x1b[%sm%s\x1b[0m", k, p.line[start:])
+	} else {
+		p.inked = append(p.inked, p.line[start:]...)
 	}
 	return p
 }
@@ -56,15 +56,25 @@ func (p *page) put(k ink, parts ...string) *page {
 // pad adds n spaces.
 func (p *page) pad(n int) *page {
 	for range n {
-		p.line = append(p.line, ' ')
+		p.line, p.inked = append(p.line, ' '), append(p.inked, ' ')
 	}
 	return p
 }
 
-// end finishes the current line.
+// end finishes the current line. It is judged without its colours, which a
+// log may strip, and loses them if it has to be defused.
 func (p *page) end() {
-	p.done = append(append(p.done, inert.Defuse(string(p.line))...), '\n')
-	p.line = p.line[:0]
+	line := string(p.line)
+	if safe := inert.Defuse(line); safe != line {
+		p.inked = append(p.inked[:0], safe...)
+	}
+	p.endVerbatim()
+}
+
+// endVerbatim finishes a line that holds only legate's own words.
+func (p *page) endVerbatim() {
+	p.done = append(append(p.done, p.inked...), '\n')
+	p.line, p.inked = p.line[:0], p.inked[:0]
 	if p.w != nil && len(p.done) >= flushAt {
 		p.flush()
 	}

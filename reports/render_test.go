@@ -101,6 +101,14 @@ func TestNoRenderingLetsTextAct(t *testing.T) {
 	}
 }
 
+func TestColourAddsNothingButColour(t *testing.T) {
+	r := edited(fail)
+	coloured, plain := text(t, r, Style{Color: true}), text(t, r, Style{})
+	if coloured == plain || ownColor.ReplaceAllString(coloured, "") != plain {
+		t.Errorf("%q", coloured)
+	}
+}
+
 func TestSanitize(t *testing.T) {
 	const honest = "naïve 日本語 🙂\tstd::vector a[0] ## heading\nsecond line\n"
 	if got := Sanitize(honest); got != honest {

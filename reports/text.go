@@ -46,7 +46,7 @@ func (r *Report) Text(w io.Writer, style Style) error {
 	p.end()
 	words, k := r.verdictLine()
 	if p.put(k, words); r.Verdict == VerdictPass {
-		p.done = append(append(p.done, p.line...), '\n') // the one line that is not defused
+		p.endVerbatim()
 	} else {
 		p.end()
 	}

@@ -65,7 +65,7 @@ func TestCompare(t *testing.T) {
 		{func(r *Report) { r.Inputs[2].SHA256 = sum("x") }, "data file bin/conf", ""},
 		{func(r *Report) { r.Environment.Interpreter = "/usr/bin/python3" }, "interpreter: was", ""},
 		{func(r *Report) { r.Environment.Inherited = []string{"PATH", "HOME", "TZ"} }, "only now: TZ", ""},
-		{func(r *Report) { r.Protected[0].Before.SHA256 = sum("x") }, "protected path /srv/data/snapshot.json", ""},
+		{func(r *Report) { r.Protected[0].Before.SHA256, r.Protected[0].After.SHA256 = sum("x"), sum("x") }, "protected path /srv/data/snapshot.json", ""},
 		{fail, "fence: was shadow", "leg writes a snapshot: was passed (exit 0), is now failed (exit 1;"},
 		{func(r *Report) { r.Legs = r.Legs[:3] }, "", "leg never pins: was passed, is now absent"},
 		{func(r *Report) { r.Refusals = []Refusal{{Reason: ReasonSubjectChanged}} }, "", "is now refused for subject_changed"},
