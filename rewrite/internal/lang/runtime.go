@@ -27,7 +27,7 @@ import (
 //
 //	kind and target   the Kind's letter and the target's index, such as "b0"
 //	directory         the process's working directory; may be empty if the value is absolute,
-//	                  and may be $HOME if the value starts with "~"
+//	                  and is $HOME if [Absolute] would start from there
 //	value             the value's bytes as the subject computed them, before any change
 //
 // The shim judges nothing: package rewrite reads the records. To keep the file small, a shim skips

@@ -45,7 +45,7 @@ func callShim(kind lang.Kind, target int, variable string, saveStatus bool) piec
 		if saveStatus {
 			save = rt.Marker + "_status=$?; "
 		}
-		return fmt.Sprintf(`{ %s"${%[2]s_ready:-.}" %s && %[2]s_redirect %s; } 2>/dev/null || `+
+		return fmt.Sprintf(`{ %s"${%[2]s_ready:-.}" %s && %[2]s_redirect %[4]s; } 2>/dev/null || `+
 			`{ echo legate: evidence is lost >&2; kill -9 $$; exit %[5]d; }`,
 			save, rt.Marker, quote(rt.Home+"/shim.sh"), strings.TrimSpace(fmt.Sprintf("%c %d %s", kind, target, variable)), lang.ExitLost)
 	}
