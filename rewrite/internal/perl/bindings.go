@@ -13,7 +13,7 @@ import (
 func (f *finder) variable(i int) {
 	name := bareName(f.Text(i))
 	if f.Text(i)[0] == '*' && f.Is(i+1, "=") {
-		if _, ok := f.rt.Lookup(name); ok {
+		if _, ok := f.rt.Lookup(name); ok && !f.isOtherReference(i+2) {
 			f.refuse(f.At(i).Start, name, fmt.Sprintf("*%s makes $%[1]s an alias; assign to $%[1]s instead", name))
 		}
 	}
@@ -40,6 +40,11 @@ func (f *finder) variable(i int) {
 	if target, ok := f.bind(name); ok {
 		rewrite(target)
 	}
+}
+
+// isOtherReference reports whether token i starts a reference to code, an array or a hash: one that leaves a glob's scalar alone.
+func (f *finder) isOtherReference(i int) bool {
+	return f.Is(i, "sub", "[", "{") || f.Is(i, `\`) && strings.IndexAny(f.Text(i+1), "&@%") == 0
 }
 
 // updates reports whether the operator at token i changes its left side in a way that may yield a path.

@@ -36,7 +36,7 @@ func (f *finder) declaration(i int) {
 func constantsAt(f *lexer.File, i int) []constant {
 	switch {
 	case f.Is(i, "sub") && f.At(i+1).Kind == lexer.Key && strings.Join(strings.Fields(f.Text(i+2)), "") == "()" && f.Is(i+3, "{"):
-		return []constant{constantSub(f, i+1)}
+		return constantSub(f, i+1)
 	case !f.Is(i, "use") || !f.Is(i+1, "constant"):
 		return nil
 	}
@@ -92,14 +92,15 @@ func keyAt(f *lexer.File, i int) (name string, ok bool) {
 	return bareName(f.Text(i)), f.At(i).Kind == lexer.Key
 }
 
-func constantSub(f *lexer.File, name int) constant {
+// constantSub returns the constant that a subroutine is, if it is no more than one expression.
+func constantSub(f *lexer.File, name int) []constant {
 	body := inside(f, name+2)
 	if f.Is(body.first, "return") {
 		body.first++
 	}
 	c := constant{token: name, name: bareName(f.Text(name)), value: run{body.first, listEnd(f, body.first)}}
 	if rest := body.end - c.value.end; rest > 1 || rest == 1 && !f.Is(c.value.end, ";") {
-		c.obstacle = "the subroutine is more than one expression"
+		return nil
 	}
-	return c
+	return []constant{c}
 }

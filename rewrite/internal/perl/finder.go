@@ -90,7 +90,8 @@ func (f *finder) redirect(i, target, first, end int, function string, arguments 
 func (f *finder) bindingKind(target, first, end int) lang.Kind {
 	name := f.rt.Targets[target].Name
 	for i := first; i < end; i++ {
-		if t := f.At(i); t.Kind == lexer.Variable && bareName(f.Text(i)) == name || t.Interpolates && mentions(f.Body(i), name) != nil {
+		t := f.At(i)
+		if (t.Kind == lexer.Variable || t.Kind == lexer.Word) && bareName(f.Text(i)) == name || t.Interpolates && mentions(f.Body(i), name) != nil {
 			return lang.Rebinding
 		}
 	}

@@ -11,7 +11,7 @@
 //   - Updates: ||=, //=, .= and their kin, s/// and tr///. After one, the variable's value is redirected
 //     whether or not the right side ran.
 //   - The variable of a foreach loop.
-//   - use constant in both forms, sub X () { ... }, Readonly and const.
+//   - use constant in both forms, sub X () { EXPRESSION }, Readonly and const.
 //   - Strings and qw words that are a live path or lie under one, also where a variable follows the live
 //     folder's slash, and after the mode in a two-argument open.
 //
@@ -22,7 +22,7 @@
 //
 //   - An assignment to the glob *X, or to $X in a list where its position cannot be counted.
 //   - An assignment inside a string given to eval, s///e or @{[ ]}, or after __END__ for SelfLoader or AutoLoader.
-//   - use constant with qw, and a sub X () of several statements.
+//   - use constant with qw, and a call without parentheses that leaves the end of a list's or a state's value in doubt.
 //   - A file whose rewrite depends on whether a slash after an imported word divides or opens a pattern.
 //
 // # Limits

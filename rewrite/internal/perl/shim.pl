@@ -3,7 +3,7 @@
 # No module is loaded up front, not even a pragma: the subject must find %INC as it left it.
 package LEGATE;
 
-my ($sandbox, $mirror, $evidence, $exit_lost, @targets, %recorded);
+my ($sandbox, $mirror, $evidence, $exit_lost, @targets, @replaced, %recorded);
 
 # Each target is [destination, spellings of the live path...].
 sub configure { ($sandbox, $mirror, $evidence, $exit_lost, @targets) = @_; return 1 }
@@ -58,7 +58,7 @@ sub slot : lvalue {
 
 # fallback is a slot for ||= and //=, which may keep a value that came from code that was not rewritten.
 sub fallback : lvalue {
-    my $new = one($_[0], $_[1]);
+    my $new = one('r' . substr($_[0], 1), $_[1]);
     $_[1] = $new if $new && "$new" ne "$_[1]";
     slot($_[0], $_[1]);
 }
@@ -93,24 +93,34 @@ sub text {
 
     my $cwd = $path =~ m{\A/} ? '' : cwd();
     record($site, $cwd, $path);
-    my $moved = destination($targets[ substr $site, 1 ], absolute($path, $cwd));
+    my $moved = destination($site, $path, $cwd);
     return $value unless defined $moved;
+    ($moved) = $moved =~ /\A(.*)\z/s;    # untainted, as the working directory is not
     $moved .= '/' if $path =~ m{/\z};
     utf8::decode($moved) if $wide;
     return $moved . $newline . substr($value, 0, 0);    # as tainted as the original
 }
 
-# destination returns where a clean path moves to, or undef if it stays.
+# destination returns where a path moves to, or undef if it stays.
 sub destination {
-    my ($target, $path) = @_;
-    my ($dest, @live) = @$target;
-    return undef if defined under($path, $dest);
-    my $mirrored = under($path, $mirror) // $path;
+    my ($site, $path, $cwd) = @_;
+    my ($kind, $target) = (substr($site, 0, 1), substr($site, 1));
+    my ($dest, @live) = @{ $targets[$target] };
+
+    # A path that is built in steps goes on from the value that was last replaced.
+    my $resumed = $kind eq 'r' && defined $replaced[$target] && $path =~ s/\Q$dest\E/$replaced[$target]/;
+    $replaced[$target] = undef if $kind ne 'l';
+    my $clean = absolute($path, $resumed && $path !~ m{\A/} ? cwd() : $cwd);
+    return $resumed ? $clean : undef if defined under($clean, $dest);
+
+    my $mirrored = under($clean, $mirror) // $clean;
     for my $live (@live) {
         my $suffix = under($mirrored, $live);
         return $dest . $suffix if defined $suffix;
     }
-    return defined under($path, $sandbox) ? undef : $dest;
+    return $resumed ? $clean : undef if defined under($clean, $sandbox);
+    $replaced[$target] = $path if $kind ne 'l';
+    return $dest;
 }
 
 sub under {

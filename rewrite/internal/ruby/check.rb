@@ -18,12 +18,11 @@ class Check
     halves.sort.map { |start, _, finish, text| [start, finish, text] }
   end
 
-  # Returns the sites that are to blame if the edited file is not the same program.
+  # Returns a site that is to blame if the edited file is not the same program, or nil.
   def unsound(sites)
-    return [] if sound?(sites)
+    return if sound?(sites)
 
-    alone = sites.reject { |site| sound?([site]) }
-    alone.empty? ? sites.first(1) : alone
+    sites[((1...sites.size).bsearch { |n| sound?(sites.drop(n)) } || sites.size) - 1]
   end
 
   private

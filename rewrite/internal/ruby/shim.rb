@@ -11,6 +11,7 @@ $legate = Class.new do
     @exit_lost = exit_lost
     @targets = targets.map { |paths| paths.map(&:b) }
     @recorded = {}
+    @replaced = {}
   end
 
   # The rewritten code calls one and nth with a site, such as "b0": its kind and its target's index.
@@ -44,9 +45,8 @@ $legate = Class.new do
     path = text.b.delete_suffix("\n")
     return value if path.empty?
 
-    cwd = path.start_with?("/") ? "" : working_directory
-    record(site, cwd, path)
-    moved = destination(@targets[site[1..-1].to_i], absolute(path, cwd))
+    record(site, path.start_with?("/") ? "" : working_directory, path)
+    moved = destination(site[0], site[1..-1].to_i, path)
     return value unless moved
 
     moved += text.b[%r{/?\n?\z}]
@@ -60,25 +60,32 @@ $legate = Class.new do
     end
   end
 
-  # Returns where a clean path moves to, or nil if it stays.
-  def destination((dest, *lives), path)
-    return if under(path, dest)
+  # Returns where a path moves to, or nil if it stays.
+  def destination(kind, target, path)
+    dest, *lives = @targets[target]
+    # A path that is built in steps goes on from the value that was last replaced.
+    earlier = @replaced.delete(target) unless kind == "l"
+    resumed = kind == "r" && earlier && path.include?(dest)
+    path = path.sub(dest) { earlier } if resumed
+    clean = absolute(path)
 
-    mirrored = under(path, @mirror) || path
+    mirrored = under(clean, @mirror) || clean
     suffix = lives.map { |live| under(mirrored, live) }.compact.first
-    return dest + suffix if suffix
+    return dest + suffix if suffix && !under(clean, dest)
+    return (clean if resumed) if under(clean, dest) || under(clean, @sandbox)
 
-    dest unless under(path, @sandbox)
+    @replaced[target] = path unless kind == "l"
+    dest
   end
 
   def under(path, dir)
     path.delete_prefix(dir) if "#{path}/".start_with?("#{dir}/")
   end
 
-  def absolute(path, cwd)
+  def absolute(path)
     home = ENV.fetch("HOME", "").b
     path = home + path[1..-1] if !home.empty? && under(path, "~")
-    path = "#{cwd}/#{path}" unless path.start_with?("/")
+    path = "#{working_directory}/#{path}" unless path.start_with?("/")
     parts = (path.split("/") - ["", "."]).each_with_object([]) { |part, kept| part == ".." ? kept.pop : kept << part }
     "/#{parts.join("/")}".b
   end

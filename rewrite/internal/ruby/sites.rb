@@ -34,7 +34,8 @@ class Finder
     when :LIST then @source.text(node).start_with?("%w", "%W") && !bare_list?(node) ? words(node) : later(:visit, children)
     when :HASH then elements(children[0]).empty? ? later(:visit, children) : pairs(children[0].children)
     when :MASGN then multiple(node)
-    when :OPT_ARG, :KW_ARG then later(:visit, [children[0].children[1], children[1]]) # a parameter is no binding
+    when :ARGS then later(:visit, children.select { |child| type?(child, :OPT_ARG, :KW_ARG) }) # a parameter is no binding
+    when :OPT_ARG, :KW_ARG then later(:visit, [children[0].children[1], children[1]])
     when :FOR then for_loop(node)
     when :IN then later(:visit, children.drop(1)) && later(:capture, children.first(1), "a pattern")
     when :MATCH2 then later(:visit, children.first(2)) && later(:capture, children.drop(2), "a named group")
@@ -52,13 +53,12 @@ class Finder
 
   def call(node)
     receiver, name, arguments = call_of(node)
-    arguments = elements(node.children[2]).first(1) if type?(node, :ATTRASGN)
     if SETTERS.include?(name) && arguments.size == 2 && text_of(arguments[0])
       target = bind(bare(text_of(arguments[0])))
       value = arguments[1]
       wrap(target, node, kind(target, value), extent(value), "one", "(", ")") if target
       later(:visit, [value], target) && later(:visit, [receiver])
-    elsif type?(node, :ATTRASGN) && elements(node.children[2]).size == 2 || keeps_strings?(receiver, name, node)
+    elsif type?(node, :ATTRASGN) && elements(node.children[2]).size > 1 || keeps_strings?(receiver, name, node)
       key, *rest = elements(node.children.last)
       later(:visit, rest) && later(type?(key, :STR, :DSTR) ? :interpolations : :visit, [key]) && later(:visit, node.children.first(1))
     else
@@ -132,15 +132,13 @@ class Finder
     value, leading, rest = node.children
     later(:visit, [value]) && later(:capture, [rest], "a splat, or comes after one,")
     lefts = elements(leading)
-    lefts.each_with_index do |left, position|
-      next later(:capture, [left], "a nested list") if type?(left, :MASGN)
-
-      later(:visit, left.children)
-      target = assigned_name(left) && bind(assigned_name(left))
+    lefts.each { |left| type?(left, :MASGN) ? later(:capture, [left], "a nested list") : later(:visit, left.children) }
+    targets = lefts.map { |left| assigned_name(left) && bind(assigned_name(left)) }
+    lefts.zip(targets).each_with_index do |(left, target), position|
       next unless target
 
       *, start = operator([lefts.last, rest].grep(Node).map { |part| @source.finish(part) }.max)
-      open, close = brackets(value)
+      open, close = position == targets.rindex(&:itself) ? brackets(value) : ["", ""] # the last call is the innermost
       wrap(target, left, kind(target, value), [start, @source.finish(node)], "nth", "#{position}, #{open}", close)
     end
   end
@@ -214,7 +212,7 @@ each_source do |source, settings|
   next if sites.empty?
 
   check = Check.new(source, shim, header)
-  check.unsound(sites).each do |site|
+  if (site = check.unsound(sites))
     say "problem", "unrewritable", site.line, targets[site.target][0],
         "redirecting this value would change how Ruby reads the code; assign the path in a plain statement of its own"
   end
