@@ -87,12 +87,15 @@ func (r *Runner) environment(leg Leg, route Route, dir string) []string {
 		"PWD=" + dir, "TMPDIR=" + r.config.TempDir, "TMP=" + r.config.TempDir, "TEMP=" + r.config.TempDir,
 		"XDG_CACHE_HOME=" + r.config.CacheDir,
 	}, leg.Env)
+	getenv := func(name string) string {
+		value, _ := proc.Getenv(env, name)
+		return value
+	}
 	if r.config.RouteEnv != nil {
-		env = append(env, r.config.RouteEnv(route, env)...)
+		env = append(env, r.config.RouteEnv(route, getenv)...)
 	}
 	if len(r.config.Stubs) > 0 {
-		path, _ := proc.Getenv(env, "PATH")
-		env = append(env, "PATH="+r.stubs.bin()+":"+path)
+		env = append(env, "PATH="+r.stubs.bin()+":"+getenv("PATH"))
 	}
 	return lastWins(append(pinGit(env), "LEGATE_SUBJECT="+r.config.Subject.Copy, r.mark()))
 }

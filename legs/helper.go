@@ -50,3 +50,13 @@ func (r *Rules) Ask(ctx context.Context, argv, env []string, stdin []byte) (stdo
 	}
 	return output[1], output[2], end.Code, err
 }
+
+// Locate returns the file that a leg starting in dir would run for a command,
+// or the command itself if there is none.
+func Locate(command, dir string) string {
+	searched, _ := proc.Getenv(Inherited(nil), "PATH")
+	if path, ok := proc.Find(command, searched, dir); ok {
+		return path
+	}
+	return command
+}

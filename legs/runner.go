@@ -33,7 +33,7 @@ type Config struct {
 	// Inherit names variables to pass on beside the allow-list.
 	Inherit []string
 	// RouteEnv may add to the environment that a leg has on a route.
-	RouteEnv func(route Route, env []string) []string
+	RouteEnv func(route Route, getenv func(name string) string) []string
 	Stubs    []Stub
 	// Hold are files that stay open, with their locks, until every leg is
 	// dead, even if this process is killed.
