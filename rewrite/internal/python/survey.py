@@ -160,9 +160,10 @@ class Survey:
                     used = [last_name(n) for n in ast.walk(expression)]
                     base = next((c["Name"] for c in found if c["Name"] in used and c["Name"] != name), "")
                     pathlike = bool(value and re.match(r"(?!\w+://)(~|[^\s]*/)", value)) or "Path" in used
-                    if name and (id(node) not in local or name.isupper() or (value and pathlike and not base)):
-                        if pathlike or PATH_NAME.search(name):
-                            found.append({"Name": name, "Line": node.lineno, "Value": value or "", "DerivedFrom": base})
+                    # A variable in lower case counts only where it is not just passing a constant along.
+                    passing = base in self.same_path(expression) or (id(node) in local and (base or not value))
+                    if name and (name.isupper() or not passing) and (pathlike or PATH_NAME.search(name)):
+                        found.append({"Name": name, "Line": node.lineno, "Value": value or "", "DerivedFrom": base})
         written = self.written()
         return [{**c, "Written": c["Name"] in written} for c in found]
 

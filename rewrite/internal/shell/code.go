@@ -47,7 +47,7 @@ func callShim(kind lang.Kind, target int, variable string, saveStatus bool) piec
 		}
 		return fmt.Sprintf(`{ %s"${%[2]s_ready:-.}" %s && %[2]s_redirect %[4]s; } 2>/dev/null || `+
 			`{ echo legate: evidence is lost >&2; kill -9 $$; exit %[5]d; }`,
-			save, rt.Marker, quote(rt.Home+"/shim.sh"), strings.TrimSpace(fmt.Sprintf("%c %d %s", kind, target, variable)), lang.ExitLost)
+			save, rt.Marker, quote(rt.Home+"/shim.sh", false), strings.TrimSpace(fmt.Sprintf("%c %d %s", kind, target, variable)), lang.ExitLost)
 	}
 }
 
@@ -55,7 +55,8 @@ func callShim(kind lang.Kind, target int, variable string, saveStatus bool) piec
 const restoreStatus = "{ legate_restore && :; } 2>/dev/null"
 
 // quote spells a path on one line, in a way that holds inside backquotes and inside "${X:-...}" too.
-func quote(text string) string {
+// If it takes a command substitution, that leaves $? as it was when keepStatus is set.
+func quote(text string, keepStatus bool) string {
 	if !strings.ContainsAny(text, "$`\\\"'}\n\r") {
 		return `"` + text + `"`
 	}
@@ -66,6 +67,9 @@ func quote(text string) string {
 		} else {
 			escaped.WriteByte(c)
 		}
+	}
+	if keepStatus {
+		return `"$(set -- $?; printf '` + escaped.String() + `'; exit $1)"`
 	}
 	return `"$(printf '` + escaped.String() + `')"`
 }

@@ -36,7 +36,7 @@ func (c *command) defaults(word *syntax.Word) {
 		c.result.Names = append(c.result.Names, name)
 		target, ok := c.rt.Lookup(name)
 		if !ok {
-			c.earlier = append(c.earlier, name)
+			c.earlier = append(c.earlier, d.Param)
 			continue
 		}
 		if c.site(target, lang.Rebinding, d, c.in) {
@@ -64,7 +64,7 @@ func (c *command) defaultsInPlace(word *syntax.Word) {
 	c.result.Names = append(c.result.Names, name)
 	target, ok := c.rt.Lookup(name)
 	if !ok {
-		c.earlier = append(c.earlier, name)
+		c.earlier = append(c.earlier, d.Param)
 		return
 	}
 	if c.site(target, lang.Rebinding, d, c.in) {

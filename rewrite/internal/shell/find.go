@@ -115,7 +115,7 @@ func (f *finder) literal(word *syntax.Word, from int, in scope) {
 	at := p.cuts[len(known)-1]
 	f.replace(from, at.offset,
 		code("$("), callShim(lang.Literal, target, "", in.keepStatus), code("%s)", status),
-		func(rt *lang.Runtime) string { return quote(rt.Redirect(target, known, "/", "")) }, verbatim(at.quote))
+		func(rt *lang.Runtime) string { return quote(rt.Redirect(target, known, "/", ""), in.keepStatus) }, verbatim(at.quote))
 }
 
 // site notes a site, unless the node is where the parser's offsets cannot be trusted.

@@ -17,8 +17,9 @@ type command struct {
 	before  []piece
 	hoisted int
 	grouped bool // it has become several commands
-	// earlier names what the command has assigned so far, which code moved before it would not see.
-	earlier []string
+	// earlier holds the names that the command has assigned so far, where it assigns them.
+	// Code that is moved before the command would not see their values.
+	earlier []*syntax.Lit
 }
 
 // statement rewrites the bindings that a simple command makes, and reports whether it reads $?.
@@ -85,7 +86,7 @@ func (c *command) assignments(assignments []*syntax.Assign, to int) {
 		if a.Value != nil {
 			c.defaults(a.Value)
 		}
-		c.earlier = append(c.earlier, a.Name.Value)
+		c.earlier = append(c.earlier, a.Name)
 		substitutes := contains(a, isSubstitution)
 		target, kind, ok := c.target(a)
 		if !ok {
@@ -200,7 +201,9 @@ func (c *command) hoist(kind lang.Kind, target int, at syntax.Node, value ...pie
 }
 
 func (c *command) checkOrder(target int, moved syntax.Node) {
-	if slices.ContainsFunc(c.earlier, func(name string) bool { return contains(moved, reads(name)) }) {
+	if slices.ContainsFunc(c.earlier, func(name *syntax.Lit) bool {
+		return start(name) < start(moved) && contains(moved, reads(name.Value))
+	}) {
 		c.refuse(c.rt.Targets[target].Name, moved, "depends on an earlier assignment in the same command")
 	}
 }
@@ -209,7 +212,7 @@ func (c *command) checkOrder(target int, moved syntax.Node) {
 func (c *command) call(call *syntax.CallExpr, to int) {
 	for _, a := range call.Assigns {
 		c.assignBefore(a)
-		c.earlier = append(c.earlier, a.Name.Value)
+		c.earlier = append(c.earlier, a.Name)
 	}
 	c.earlier = nil // a command's words do not see its prefix
 	args := call.Args

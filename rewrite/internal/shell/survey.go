@@ -20,6 +20,9 @@ type surveyor struct {
 	values  map[string]string
 	aliases map[string][]string // variable: those whose very value it may hold
 	written []string
+	// A function runs later than it is read, so what it reads is inherited only if nothing sets it.
+	functionEnd    int
+	readInFunction []string
 }
 
 // unknown is, or is part of, a value that cannot be worked out.
@@ -34,6 +37,7 @@ func (shell) Survey(_ context.Context, script lang.Source, _ lang.Exec) (lang.Su
 	own := escape(script.Path)
 	s := &surveyor{script: script, values: map[string]string{"0": own, "BASH_SOURCE": own}, aliases: map[string][]string{}}
 	syntax.Walk(file, s.visit)
+	s.Env = append(s.Env, slices.DeleteFunc(s.readInFunction, func(name string) bool { return !s.inherited(name) })...)
 	for i := 0; i < len(s.written); i++ {
 		for _, name := range s.aliases[s.written[i]] {
 			if !slices.Contains(s.written, name) {
@@ -58,10 +62,14 @@ func (s *surveyor) visit(node syntax.Node) bool {
 		if n.Name != nil && !n.Naked {
 			s.bind(n.Name.Value, n, unknown, nil)
 		}
+	case *syntax.FuncDecl:
+		s.functionEnd = max(s.functionEnd, end(n))
 	case *syntax.WordIter:
 		s.values[n.Name.Value] = unknown
 	case *syntax.ParamExp:
-		if n.Param != nil && s.inherited(n.Param.Value) {
+		if n.Param != nil && n.Exp == nil && start(n) < s.functionEnd {
+			s.readInFunction = append(s.readInFunction, n.Param.Value)
+		} else if n.Param != nil && s.inherited(n.Param.Value) {
 			s.Env = append(s.Env, n.Param.Value)
 		}
 		if assigns(n) && n.Exp.Word != nil {
