@@ -26,6 +26,10 @@ func (f *finder) variable(i int) {
 	switch {
 	case f.Is(first-1, "for", "foreach") && f.Is(next, "(") && f.Is(f.At(next).Mate+1, "{"):
 		rewrite = func(target int) { f.loop(i, target, inside(f.File, next)) }
+	case f.Is(f.At(i).Parent-1, "my") && f.Is(f.At(i).Parent-2, "for", "foreach"):
+		rewrite = func(int) {
+			f.refuse(f.At(i).Start, name, "it is one of a loop's several variables; loop over another name, and assign it in the body")
+		}
 	case f.Is(next, "="):
 		rewrite = func(target int) { f.assignment(i, target, run{first, next}) }
 	case f.updates(next):
@@ -64,7 +68,7 @@ func (f *finder) assignment(i, target int, left run) {
 	switch {
 	case whole && f.updates(end+1): // (my $x = $0) =~ s/pl$/state/ holds the path only afterwards
 		f.wrap(left.first-1, end+1, f.site(i, "slot", f.bindingKind(target, left.end+1, end), target), ")")
-	case !sure && f.Is(left.first, "state"):
+	case !sure && f.Is(left.first, "state", "field"):
 		f.refuseOpenCall(i)
 	case !sure:
 		f.wrap(left.first, left.end, f.site(i, "slot", f.bindingKind(target, left.end+1, end), target), ")")
@@ -87,8 +91,8 @@ func (f *finder) refuseOpenCall(i int) {
 // update rewrites "left .= value" and the like.
 func (f *finder) update(i, target int, left run) {
 	switch {
-	case f.Is(left.first, "state"):
-		f.refuse(f.At(i).Start, bareName(f.Text(i)), "a state variable is declared and updated at once; use two statements")
+	case f.Is(left.first, "state", "field"):
+		f.refuse(f.At(i).Start, bareName(f.Text(i)), "a state variable or field is declared and updated at once; declare it with =")
 	case f.Is(left.end, "||=", "//="):
 		end, _ := operandEnd(f.File, left.end+1)
 		if end == left.end+2 {
@@ -141,9 +145,12 @@ func (f *finder) listAssignment(i, target, open int) {
 		f.refuseOpenCall(i)
 		return
 	}
-	done := slices.ContainsFunc(f.insertions, func(in insertion) bool { return in.offset == f.At(first).Start })
 	f.redirect(i, target, first, end, "nth", position)
-	if scalars < 0 && !done {
+	innermost := !slices.ContainsFunc(elements[position+1:], func(r run) bool {
+		_, ok := f.rt.Lookup(bareName(f.Text(r.end - 1)))
+		return ok && isScalarName(f.File, r.end-1)
+	})
+	if scalars < 0 && innermost {
 		f.limitSplit(run{first, end}, len(elements)+1)
 	}
 }

@@ -94,7 +94,7 @@ func callee(f *lexer.File, i int) int {
 	return i - 1
 }
 
-func isDeclarer(f *lexer.File, i int) bool { return f.Is(i, "my", "our", "local", "state") }
+func isDeclarer(f *lexer.File, i int) bool { return f.Is(i, "my", "our", "local", "state", "field") }
 
 // declaredFrom returns the token at which the declaration of token i starts, or i if it is not being declared.
 func declaredFrom(f *lexer.File, i int) int {

@@ -21,6 +21,7 @@
 // # What is refused
 //
 //   - An assignment to the glob *X, or to $X in a list where its position cannot be counted.
+//   - $X as one of a loop's several variables.
 //   - An assignment inside a string given to eval, s///e or @{[ ]}, or after __END__ for SelfLoader or AutoLoader.
 //   - use constant with qw, and a call without parentheses that leaves the end of a list's or a state's value in doubt.
 //   - A file whose rewrite depends on whether a slash after an imported word divides or opens a pattern.
@@ -29,7 +30,10 @@
 //
 // Writes through a reference (GetOptions(file => \$X)), an alias or a symbolic name are not assignments, nor are
 // arguments bound by a signature. Hash keys, patterns, heredocs, backquotes and the operands of require and use lib
-// keep a live path. Source filters are not seen. An import leg runs its code in the file's first package, whose name is
+// keep a live path. Source filters are not seen. A sandbox path beyond ASCII is bytes, which Perl re-encodes if the
+// script joins it to a decoded string.
+//
+// An import leg runs its code in the file's first package, whose name is
 // $subject and subject; variables declared with my are out of its reach, and a script with no "unless caller" runs whole.
 package perl
 

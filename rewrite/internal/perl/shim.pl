@@ -164,7 +164,6 @@ sub record {
 # lose ends the process past every eval and END block.
 sub lose {
     my ($message) = @_;
-    local ($\, $|);
     CORE::open(my $stderr, '>&=', 2);
     CORE::syswrite($stderr, "legate: $message\n") if defined CORE::fileno($stderr);
     eval { require POSIX; POSIX::_exit($exit_lost) };

@@ -20,7 +20,7 @@
 //   - X bound by a for loop, a pattern or a regular expression's named group.
 //   - X in a multiple assignment where it is nested, is the splat, or follows it.
 //   - Scope::X += and object.X +=, which would evaluate the left side twice.
-//   - Any edit after which the file does not parse to the same tree.
+//   - Any edit after which the file does not parse to the same tree, as under shareable_constant_value.
 //
 // # Limits
 //

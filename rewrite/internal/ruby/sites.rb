@@ -67,7 +67,9 @@ class Finder
   end
 
   def keeps_strings?(receiver, name, node)
-    type?(node.children.last, :LIST) && (KEEPERS.include?(name) || name == :[] && constant_of(receiver) != :Dir)
+    return false unless type?(node.children.last, :LIST)
+
+    KEEPERS.include?(name) || %i[[] fetch].include?(name) && receiver && !%i[Dir Set Array Pathname].include?(constant_of(receiver))
   end
 
   # Notes that the file binds a name, and returns the target of that name, if any.
