@@ -62,7 +62,11 @@ func TestCorpus(t *testing.T) {
 func collect(t *testing.T) map[string][]lang.Source {
 	roots := filepath.SplitList(os.Getenv("LEGATE_CORPUS"))
 	if len(roots) == 0 {
-		roots = []string{"/usr/bin", "/usr/sbin", "/usr/lib", "/usr/libexec", "/usr/share", "/var/lib/dpkg/info"}
+		roots = []string{"/usr/bin", "/usr/sbin", "/usr/libexec", "/usr/share", "/var/lib/dpkg/info"}
+		for _, pattern := range []string{"python3*", "ruby", "node*", "git-core", "dpkg", "apt", "*/perl*", "*/ruby"} {
+			found, _ := filepath.Glob("/usr/lib/" + pattern)
+			roots = append(roots, found...)
+		}
 		if npm, err := exec.LookPath("npm"); err == nil {
 			npm, _ = filepath.EvalSymlinks(npm)
 			roots = append(roots, filepath.Dir(filepath.Dir(npm)))
@@ -130,7 +134,9 @@ func (n *tally) try(t *testing.T, l lang.Language, batch []lang.Source) {
 	pairs := map[string][2][]byte{}
 	for i, result := range parseAll(t, l, parsable, rt) {
 		source := parsable[i]
-		if len(result.Problems) > 0 {
+		if len(result.Problems) > 0 && len(batch) > 1 {
+			n.try(t, l, parsable[i:i+1]) // it may have been refused over another file's constant
+		} else if len(result.Problems) > 0 {
 			n.refused++
 			t.Logf("refused: %s:%d: %s", source.Path, result.Problems[0].Line, result.Problems[0].Message)
 		} else if len(result.Sites) == 0 {

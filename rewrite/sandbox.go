@@ -95,9 +95,10 @@ func (sb *Sandbox) TempDir() string { return sb.rt.Dir + "/tmp" }
 // CacheDir is the folder for legs' caches.
 func (sb *Sandbox) CacheDir() string { return sb.rt.Dir + "/cache" }
 
-// Env returns the variables, as NAME=value, that make a leg's imports find the copy, or the
-// original if original is set, and never cached bytecode in place of either. pythonPath is the
-// PYTHONPATH that the leg would otherwise have. The result is nil if no captured file is Python.
+// Env returns the variables, as NAME=value, that a leg needs on its route. They make Python's imports
+// find the copy, or the original if original is set, and never cached bytecode in place of either;
+// pythonPath is the PYTHONPATH that the leg would otherwise have. They also let a JavaScript copy
+// find the original's packages. Other languages need none.
 func (sb *Sandbox) Env(original bool, pythonPath string) []string {
 	var env []string
 	for _, l := range sb.program.languages() {
@@ -131,7 +132,7 @@ func (sb *Sandbox) build() error {
 	if sb.err != nil {
 		return sb.err
 	}
-	if strings.Contains(sb.rt.Dir, ":") && sb.Env(false, "") != nil {
+	if strings.Contains(sb.rt.Dir, ":") && slices.ContainsFunc(sb.Env(false, ""), isPythonPath) {
 		return fmt.Errorf("%s cannot go on Python's import path, since it holds a colon; set TMPDIR to a folder without one", sb.rt.Dir)
 	}
 	if err := makePrivate(sb.rt.Dir); err != nil {
@@ -149,6 +150,8 @@ func (sb *Sandbox) build() error {
 	}
 	return sb.program.layout.Build(sb.rt.Mirror, sb.seeds())
 }
+
+func isPythonPath(variable string) bool { return strings.HasPrefix(variable, "PYTHONPATH=") }
 
 // contents lists every file that Build writes, seeds aside.
 func (sb *Sandbox) contents() []Copy {

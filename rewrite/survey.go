@@ -35,7 +35,8 @@ type Candidate struct {
 	Value string
 	// DerivedFrom names the constant that this one is built from, if any.
 	DerivedFrom string
-	// Written is whether the script appears to write, move or remove this very path.
+	// Written is whether the script appears to write, move or remove this path, or one under
+	// it that has no constant of its own.
 	Written bool
 }
 

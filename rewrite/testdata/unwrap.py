@@ -19,9 +19,11 @@ def is_redirect(node: ast.AST) -> bool:
 class Unwrap(ast.NodeTransformer):
     def visit_Assign(self, node: ast.Assign) -> ast.AST | None:
         value = node.value
-        # An added `X = redirect(X)`, unlike a wrapped one, has its X outside parentheses of its own.
-        if isinstance(value, ast.Call) and is_redirect(value) and value.args[2].end_col_offset == (value.end_col_offset or 0) - 1:
-            return None
+        if isinstance(value, ast.Call) and is_redirect(value):
+            # An added `X = redirect(X)`, unlike a wrapped one, has no parentheses of its own around X.
+            inner = value.args[2]
+            if (inner.end_lineno, (inner.end_col_offset or 0) + 1) == (value.end_lineno, value.end_col_offset):
+                return None
         return self.generic_visit(node)
 
     def visit_Call(self, node: ast.Call) -> ast.AST:

@@ -13,11 +13,9 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-def same(one: str, other: str) -> bool:
-    try:
-        return os.path.samefile(one or ".", other)
-    except OSError:
-        return False
+def entry_of(path: str) -> str:
+    """Resolves the links in a path's folder."""
+    return os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
 
 
 class Captured:
@@ -28,23 +26,31 @@ class Captured:
         self.by_file: dict[str, list[str]] = {}
         for name in map(os.fsdecode, names):
             self.by_file.setdefault(os.path.basename(name), []).append(name)
+        self.resolved: dict[str, dict[str, str]] = {}
 
     def find(self, path: "Any") -> "str | None":
         """Returns the file to load in place of path, if that is captured."""
         if not isinstance(path, (str, os.PathLike)):
             return None
         folder, file = os.path.split(os.fsdecode(path))
-        spellings = [(name, os.path.join(root, name)) for name in self.by_file.get(file, ()) for root in self.roots]
-        names = [name for name, spelling in spellings if same(folder, os.path.dirname(spelling))]
-        names = names or [name for name, spelling in spellings if same(os.fsdecode(path), spelling)]
-        return os.path.join(self.to, names[0]) if names else None
+        if file not in self.by_file:
+            return None
+        if file not in self.resolved:
+            spellings = [(os.path.join(root, name), name) for root in self.roots for name in self.by_file[file]]
+            # A captured file may be a link. Its own name goes before that of a link to it.
+            ends = {os.path.realpath(spelling): name for spelling, name in spellings}
+            self.resolved[file] = {**ends, **{entry_of(spelling): name for spelling, name in spellings}}
+        name = self.resolved[file].get(entry_of(os.path.join(folder, file)))
+        return name and os.path.join(self.to, name)
 
     def source_for(self, path: "Any") -> "str | None":
         """Like find, but also sees through compiled files that would hide a captured source."""
         if isinstance(path, str) and path.endswith((".pyc", ".so")):
             folder, file = os.path.split(path)
             stem = file.partition(".")[0]
-            return self.find(os.path.join(folder, stem + ".py")) or (self.find(folder + ".py") if stem == "__init__" else None)
+            return self.find(os.path.join(folder, stem + ".py")) or (
+                self.find(folder + ".py") if stem == "__init__" else None
+            )
         return self.find(path)
 
 

@@ -59,7 +59,11 @@ def text_of(node: Any) -> str | bytes | None:
 
 def name_of(node: Any) -> Any:
     """The constant that X, owner.X, globals()["X"] or owner.__dict__["X"] stands for."""
-    if kind(node) == "Subscript" and name_of(getattr(node.value, "func", node.value)) in ("globals", "vars", "__dict__"):
+    if kind(node) == "Subscript" and name_of(getattr(node.value, "func", node.value)) in (
+        "globals",
+        "vars",
+        "__dict__",
+    ):
         return text_of(node.slice)
     return getattr(node, "id", None) or getattr(node, "attr", None)
 
@@ -226,7 +230,9 @@ class Scan:
 
     def refuse(self, name: Any, line: int, what: str, way_out: str = "") -> None:
         if name in self.targets:
-            way_out = way_out or f"give it its path in a plain `{name} = ...`, or rewrite the constant that it comes from"
+            way_out = (
+                way_out or f"give it its path in a plain `{name} = ...`, or rewrite the constant that it comes from"
+            )
             self.problem("unrewritable", line, name, f"{name} {what}; {way_out}")
 
     def problem(self, reason: str, line: int, name: str, message: str) -> None:
@@ -246,11 +252,15 @@ class Scan:
         except failures as rewritten:
             try:
                 compile(self.source, "<subject>", "exec", 0, True)
-                message = f"would not compile once rewritten ({rewritten}); assign the constant in a statement of its own"
+                message = (
+                    f"would not compile once rewritten ({rewritten}); assign the constant in a statement of its own"
+                )
                 self.problem("unrewritable", getattr(rewritten, "lineno", 0) or 0, "", message)
             except failures as error:
                 version = "Python {}.{}".format(*sys.version_info)
-                message = f"{getattr(error, 'msg', error)}; fix it, or set subject.interpreter if it is not for {version}"
+                message = (
+                    f"{getattr(error, 'msg', error)}; fix it, or set subject.interpreter if it is not for {version}"
+                )
                 self.problems = []
                 self.problem("syntax_error", getattr(error, "lineno", 0) or 0, "", message)
         return {

@@ -52,7 +52,7 @@ def under(path: bytes, folder: bytes) -> bool:
 
 def like(value: "Any", path: bytes) -> "Any":
     """Returns path with the type of value."""
-    text = path if isinstance(value if isinstance(value, (str, bytes)) else posix.fspath(value), bytes) else path.decode(*ENCODING)
+    text = path if isinstance(posix.fspath(value), bytes) else path.decode(*ENCODING)
     try:
         made = value.with_segments(text) if hasattr(value, "with_segments") else type(value)(text)
         if posix.fspath(made)[: len(text) - 1] == text[:-1]:  # a path object drops a trailing slash
@@ -63,7 +63,9 @@ def like(value: "Any", path: bytes) -> "Any":
 
 
 class Shim:
-    def __init__(self, sandbox: bytes, mirror: bytes, evidence: bytes, targets: "Sequence[tuple[bytes, Sequence[bytes]]]") -> None:
+    def __init__(
+        self, sandbox: bytes, mirror: bytes, evidence: bytes, targets: "Sequence[tuple[bytes, Sequence[bytes]]]"
+    ) -> None:
         self.sandbox, self.mirror, self.evidence, self.targets = sandbox, mirror, evidence, targets
         self.recorded: set[bytes] = set()
         self.replaced: dict[int, bytes] = {}

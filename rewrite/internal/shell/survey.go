@@ -18,7 +18,7 @@ type surveyor struct {
 	script lang.Source
 	// values holds each variable assigned so far, spelled as a manifest would, or unknown.
 	values  map[string]string
-	aliases map[string][]string // variable: those whose very value it may hold
+	aliases map[string][]string // variable: those whose path it may hold
 	written []string
 	// A function runs later than it is read, so what it reads is inherited only if nothing sets it.
 	functionEnd    int
@@ -110,12 +110,17 @@ func (s *surveyor) bind(name string, at syntax.Node, value string, word *syntax.
 	if word == nil {
 		return
 	}
-	s.aliases[name] = append(s.aliases[name], variableOf(word))
+	// Writing a constant does not make the folder that it was built from a written one.
+	if base := variableOf(word); name != strings.ToUpper(name) || s.values[base] == value {
+		s.aliases[name] = append(s.aliases[name], base)
+	}
 	last := strings.ToLower(name[strings.LastIndexByte(name, '_')+1:])
 	named := slices.ContainsFunc(strings.Fields("file dir directory folder path"), func(suffix string) bool {
 		return strings.HasSuffix(last, suffix)
 	})
-	shaped := strings.ContainsAny(value, "/~") && !strings.Contains(value, "://") && !strings.ContainsAny(value, "\n#")
+	first, _, _ := strings.Cut(value, "/")
+	remote := strings.Contains(strings.ReplaceAll(first, ":-", ""), ":") // a URL, or host:path
+	shaped := strings.ContainsAny(value, "/~") && !remote && !strings.ContainsAny(value, "\n#")
 	if !named && !shaped || name == "PATH" || strings.HasPrefix(value, "/dev/") {
 		return
 	}
