@@ -1,0 +1,94 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/legate-ci/legate/cmd/legate/internal/console"
+	"github.com/legate-ci/legate/gate"
+	"github.com/legate-ci/legate/reports"
+)
+
+// observed returns the call's options, with the callbacks that show a run as it goes.
+func (c *call) observed() gate.Options {
+	opts, live := c.opts, c.Live() && !c.quiet
+	opts.Progress = func(e gate.Event) {
+		if e.Notice != "" {
+			c.Say("%s", e.Notice)
+		} else if live && e.Status == "" {
+			c.Status(fmt.Sprintf("[%d/%d] %s", e.Done, e.Total, e.Leg))
+		}
+	}
+	if c.showDiff {
+		opts.ShowDiff = func(leg, diff string) {
+			c.Say("leg %q would have written:", leg)
+			c.Err.Diff(diff)
+		}
+	}
+	return opts
+}
+
+// conclude shows a report, and returns its verdict.
+func (c *call) conclude(report *reports.Report) error {
+	c.tellGitHub(report) // first, so that the verdict ends a log of both streams
+	c.sayKept(report)
+	if report.Verdict == reports.VerdictRefused {
+		c.printReport(c.Err, report)
+		return verdict{report}
+	}
+	if len(report.Errors) > 0 || report.Verdict == reports.VerdictIncomplete {
+		if !c.Joined() {
+			c.sayErrors(report)
+		}
+	}
+	c.printReport(c.Out, report)
+	return verdict{report}
+}
+
+func (c *call) printReport(to *console.Stream, report *reports.Report) {
+	_ = report.Text(to, c.style(to)) // the stream keeps its error
+}
+
+func (c *call) style(to *console.Stream) reports.Style {
+	return reports.Style{Color: to.Color(), Quiet: c.quiet, Verbose: c.verbose}
+}
+
+// sayErrors says on standard error what kept a run from a verdict.
+func (c *call) sayErrors(report *reports.Report) {
+	for _, leg := range report.Legs {
+		if leg.Status == reports.StatusIncomplete && leg.Error != "" {
+			c.Say("leg %q: %s", leg.Name, leg.Error)
+		}
+	}
+	for _, problem := range report.Errors {
+		c.sayProblem(problem)
+	}
+	if report.Interrupted != "" {
+		c.Say("%v", gate.Interrupted(report.Interrupted))
+	}
+}
+
+func (c *call) sayProblem(problem reports.Problem) {
+	if c.Say("%s", problem.Message); problem.Hint != "" {
+		c.Err.Lines("  hint: " + problem.Hint)
+	}
+}
+
+func (c *call) sayKept(report *reports.Report) {
+	if report.SandboxKept {
+		dir := shellWords(report.Sandbox)
+		c.Say("the sandbox was kept\n  look inside: ls -lAR %s\n  remove it:   rm -rf %[1]s", dir)
+	}
+}
+
+// shellWords joins words on one line, quoted as a shell would need them.
+func shellWords(words ...string) string {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%"
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		if quoted[i] = word; word == "" || strings.Trim(word, plain) != "" {
+			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return reports.SanitizeLine(strings.Join(quoted, " "))
+}

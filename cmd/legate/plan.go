@@ -1,0 +1,87 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/legate-ci/legate/cmd/legate/internal/console"
+	"github.com/legate-ci/legate/cmd/legate/internal/usage"
+	"github.com/legate-ci/legate/gate"
+	"github.com/legate-ci/legate/reports"
+)
+
+func planCommand() command {
+	return command{
+		Command: usage.Command{
+			Name: "plan", Summary: "show each leg's route and the rewrite, and run nothing",
+			About: `Admits the subject and routes the legs as run would, then shows each leg's route
+				and argv, and the rewrite as a diff. It runs no leg, tries no fence and writes no
+				report. If run would be refused before its first leg, so is plan.
+
+				It takes the flags of run, so that the one word can stand in for the other.`,
+			Examples: []usage.Entry{
+				{Term: "legate plan", Text: "review a gate before its first run"},
+				{Term: "legate plan --shard 2/3", Text: "see which legs a shard holds"},
+			},
+		},
+		options: runOptions(),
+		run:     showPlan,
+	}
+}
+
+func showPlan(c *call) error {
+	ctx := untilSignal()
+	g, err := gate.Load(c.file)
+	if err != nil {
+		return err
+	}
+	plan := g.Plan(ctx, c.opts)
+	switch report := plan.Report; {
+	case report.Verdict == reports.VerdictRefused:
+		c.printReport(c.Err, report)
+	case plan.ExitCode() != 0:
+		c.sayErrors(report)
+	default:
+		c.printPlan(plan)
+	}
+	return verdict{plan}
+}
+
+func (c *call) printPlan(plan *gate.Plan) {
+	out, report := c.Out, plan.Report
+	out.Print(out.Paint(console.Bold, "legate plan for "+reports.SanitizeLine(report.Subject.Path)) + "\n")
+	out.Lines("manifest: " + report.Manifest.Path + "\nfingerprint: " + report.Subject.Fingerprint)
+	for _, p := range report.Protected {
+		note := ""
+		if !p.Exists {
+			note = " (absent)"
+		}
+		out.Lines("protected: " + shellWords(p.Path) + note)
+	}
+	var legs strings.Builder
+	routed := 0
+	for _, leg := range report.Legs {
+		if leg.Route == "" { // not selected
+			continue
+		}
+		routed++
+		name := reports.SanitizeLine(leg.Name)
+		if leg.Route == reports.RouteRefused {
+			name += " (as expected)"
+		}
+		fmt.Fprintf(&legs, "  %s %s\n", out.Paint(console.Cyan, fmt.Sprintf("%-9s", leg.Route)), name)
+		if !c.quiet {
+			fmt.Fprintf(&legs, "%12s$ %s\n", "", shellWords(leg.Argv...))
+		}
+	}
+	out.Print("\n" + legs.String() + "\n")
+	for _, diff := range plan.Diffs {
+		if !c.quiet {
+			out.Diff(diff + "\n")
+		}
+	}
+	for _, warning := range report.Warnings {
+		out.Print(out.Paint(console.Yellow, "warning:") + " " + reports.Sanitize(warning) + "\n")
+	}
+	out.Print(fmt.Sprintf("legs selected: %d of %d; places rewritten: %d; no leg was run\n", routed, len(report.Legs), len(report.Rewrites)))
+}
