@@ -96,6 +96,10 @@ func (r *Rules) Route(leg Leg) (Launch, error) {
 		}
 		return Launch{}, reading.refusal
 	}
+	if reading.scanner.Unfit {
+		return Launch{}, errors.New("it names the subject inside text where the copy's path cannot safely be put; " +
+			"have that text read the variable LEGATE_SUBJECT instead")
+	}
 	return launch, nil
 }
 

@@ -43,6 +43,8 @@ type Scanner struct {
 	// Swap may return another path for a mention that is a whole path. The
 	// text that the scanner returns then has that in its place. It may be nil.
 	Swap func(Mention) (string, bool)
+	// Unfit is set when a swap could not be made safely. The text is then of no use.
+	Unfit bool
 
 	depth int
 }

@@ -123,7 +123,11 @@ func (w *shellWalk) redirect(r *syntax.Redirect) {
 	if err != nil {
 		body = w.raw(r.Hdoc)
 	}
+	// The body may be data, so it is read and never changed.
+	swap := w.Swap
+	w.Swap = nil
 	w.text(body, w.dirs, code)
+	w.Swap = swap
 }
 
 func (w *shellWalk) assign(a *syntax.Assign) (descend bool) {
@@ -171,7 +175,7 @@ func (w *shellWalk) call(c *syntax.CallExpr) {
 	}
 }
 
-// operand scans a word that is not split into fields, and returns its value.
+// operand scans a word that is not split into fields, and returns the value that it will have.
 func (w *shellWalk) operand(word *syntax.Word) string {
 	w.descend(word)
 	value, err := expand.Literal(w.config(), word)
@@ -185,10 +189,11 @@ func (w *shellWalk) operand(word *syntax.Word) string {
 	if strings.Contains(value, `\`) {
 		w.argument(strings.Join(w.fields(word), " "), w.dirs, plain)
 	}
-	if swapped := w.argument(value, w.dirs, plain); swapped != value {
+	swapped := w.argument(value, w.dirs, plain)
+	if swapped != value {
 		w.replace(word, swapped)
 	}
-	return value
+	return swapped
 }
 
 func (w *shellWalk) fields(word *syntax.Word) (fields []string) {
@@ -259,8 +264,8 @@ func (w *shellWalk) raw(node syntax.Node) string {
 	return w.source[start:end]
 }
 
-// replace puts fields in place of a word, unless that would lose part of it:
-// a value that only the running shell knows, inside longer text.
+// replace puts fields in place of a word. That is unfit if it loses part of the
+// word: a value that only the running shell knows.
 func (w *shellWalk) replace(word *syntax.Word, fields ...string) {
 	start, end := w.span(word)
 	for end > start && w.source[end-1] == '\r' { // the parser's end slips on CRLF
@@ -278,9 +283,8 @@ func (w *shellWalk) replace(word *syntax.Word, fields ...string) {
 		lossy = lossy || strings.Contains(field, unknown)
 		quoted[i] = Quote(field)
 	}
-	if !lossy {
-		w.edits = append(w.edits, edit{start, end, strings.Join(quoted, " ")})
-	}
+	w.Unfit = w.Unfit || lossy
+	w.edits = append(w.edits, edit{start, end, strings.Join(quoted, " ")})
 }
 
 // Quote makes text one word for any POSIX shell.

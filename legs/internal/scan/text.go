@@ -58,9 +58,7 @@ func (s *Scanner) variants(word string, dirs []string) {
 }
 
 func (s *Scanner) urlPath(escaped string, dirs []string) {
-	if end := strings.IndexAny(escaped, "?#\"'"); end >= 0 {
-		escaped = escaped[:end]
-	}
+	escaped = escaped[:s.next(escaped, 0, "?#\"'")]
 	s.found(escaped, dirs, Operand)
 	if unescaped, err := url.PathUnescape(escaped); err == nil && unescaped != escaped {
 		s.found(unescaped, dirs, Operand)
@@ -81,24 +79,20 @@ func (s *Scanner) text(text string, dirs []string, how style) string {
 			return swapped
 		}
 	}
-	for _, quoted := range quotedIn(text) {
+	for _, quoted := range s.quotedIn(text) {
 		s.argument(quoted, dirs, plain)
 	}
 	return s.tokens(text, dirs, how)
 }
 
 // quotedIn returns the outermost quoted strings of text.
-func quotedIn(text string) (found []string) {
-	for {
-		open := strings.IndexAny(text, "\"'`")
-		if open < 0 {
-			return found
-		}
-		inside, rest, closed := strings.Cut(text[open+1:], text[open:open+1])
-		if text = text[open+1:]; closed {
-			found, text = append(found, inside), rest
+func (s *Scanner) quotedIn(text string) (found []string) {
+	for open := s.next(text, 0, "\"'`"); open < len(text); open = s.next(text, open+1, "\"'`") {
+		if end := s.next(text, open+1, text[open:open+1]); end < len(text) {
+			found, open = append(found, text[open+1:end]), end
 		}
 	}
+	return found
 }
 
 // tokens cuts text at every separator, and returns it with swaps made.
@@ -106,7 +100,7 @@ func (s *Scanner) tokens(text string, dirs []string, how style) string {
 	var out strings.Builder
 	previous, copied := "", 0
 	for start := 0; start < len(text); start++ {
-		end := s.tokenEnd(text, start)
+		end := s.next(text, start, separators)
 		token := text[start:end]
 		if token == "" {
 			continue
@@ -118,9 +112,8 @@ func (s *Scanner) tokens(text string, dirs []string, how style) string {
 		prose := how == code || how == plain && spaced && !strings.HasPrefix(previous, "-")
 		if prose && !strings.ContainsAny(token, "/.") {
 			s.found(token, dirs, Word)
-		} else if swapped, ok := s.offer(Mention{token, dirs, Operand}); ok && !Splits(swapped) {
-			// A path that needs quoting cannot go into text of unknown syntax.
-			out.WriteString(text[copied:start] + swapped)
+		} else if swapped, ok := s.offer(Mention{token, dirs, Operand}); ok && swapped != token {
+			out.WriteString(text[copied:start] + s.fit(swapped, text[:start], spaced && how != code))
 			copied = end
 		}
 		s.variants(token, dirs)
@@ -129,7 +122,20 @@ func (s *Scanner) tokens(text string, dirs []string, how style) string {
 	return out.String() + text[copied:]
 }
 
-func (s *Scanner) tokenEnd(text string, i int) int {
+// fit quotes a path, if it needs that, for its place in text of unknown syntax.
+func (s *Scanner) fit(path, before string, spaced bool) string {
+	switch {
+	case !Splits(path) && !strings.ContainsAny(path, "$*"):
+	case spaced: // a word of a command line
+		return Quote(path)
+	case strings.ContainsAny(path, "\"'`\\$@#\n") || !strings.HasSuffix(before, `"`) && !strings.HasSuffix(before, "'"):
+		s.Unfit = true
+	}
+	return path
+}
+
+// next finds the first of chars from i on that is in no atom, or the end of text.
+func (s *Scanner) next(text string, i int, chars string) int {
 	for i < len(text) {
 		step := 0
 		for _, atom := range s.Atoms {
@@ -137,7 +143,7 @@ func (s *Scanner) tokenEnd(text string, i int) int {
 				step = len(atom)
 			}
 		}
-		if step == 0 && strings.IndexByte(separators, text[i]) >= 0 {
+		if step == 0 && strings.IndexByte(chars, text[i]) >= 0 {
 			break
 		}
 		i += max(step, 1)

@@ -100,6 +100,9 @@ func (l *layer) compare(before, after snapshot) []Change {
 			continue
 		}
 		change := Change{Path: l.absolute(name), Kind: classify(old, fresh), Dir: fresh.isDir() || fresh == nil && old.isDir()}
+		if change.Kind == Touched && change.Dir && before[name] != nil && old.mtime == fresh.mtime {
+			continue // the kernel's own notes on a folder move its ctime
+		}
 		changes = append(changes, change)
 		for p := change.Path; p != "/" && !explained[path.Dir(p)]; p = path.Dir(p) {
 			explained[path.Dir(p)] = true
