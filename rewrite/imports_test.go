@@ -15,12 +15,15 @@ func TestImportsFindTheRoutesVersion(t *testing.T) {
 	s.link("app", "alias")
 	s.write("deployed/collect.py", "STATE = 'deployed'\n")
 	s.subject.Aliases = []string{s.scratch + "/deployed"}
+	s.write("deployed/old_name.py", "STATE = 'deployed'\n")
+	s.subject.Replaces = s.scratch + "/deployed/old_name.py"
 	s.build(awkward)
 	for _, code := range []string{
 		"import collect as m",
 		"import sys; sys.path.insert(0, 'alias/../app/'); import collect as m",
 		"import sys; sys.path.insert(0, 'alias'); import collect as m",
 		"import sys; sys.path.insert(0, 'deployed'); import collect as m",
+		"import sys; sys.path.insert(0, 'deployed'); import old_name as m",
 		"import os; os.chdir('app'); import collect as m",
 		"import importlib.util as u; s = u.spec_from_file_location('x', 'app/collect.py'); m = u.module_from_spec(s); s.loader.exec_module(m)",
 		"import importlib.machinery as i; m = type(i)('x'); i.SourceFileLoader('x', 'app/collect.py').exec_module(m)",
@@ -42,6 +45,7 @@ func TestPackages(t *testing.T) {
 	for name, c := range map[string]struct{ folder, module, init string }{
 		"under the root":  {"pkg/", "pkg.collect", "__init__.py"},
 		"the root itself": {"", "app.collect", "__init__.py"},
+		"a src layout":    {"src/pkg/", "pkg.collect", "__init__.py"},
 		"a namespace":     {"pkg/", "pkg.collect", "other.py"},
 	} {
 		t.Run(name, func(t *testing.T) {

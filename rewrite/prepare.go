@@ -173,6 +173,7 @@ func (p *Program) runtime(dir string) *lang.Runtime {
 		Dir: dir, Mirror: dir + "/fs", Home: dir + "/legate", Evidence: dir + "/legate/evidence",
 		Marker: fmt.Sprintf("legate_%x", sum[:5]),
 		Root:   path.Clean(p.subject.Root), Aliases: p.subject.Aliases, Module: p.subject.Module,
+		Main: p.subject.Main, Replaces: p.subject.Replaces,
 	}
 	for _, f := range p.subject.Files {
 		rt.Files = append(rt.Files, f.Name)

@@ -38,6 +38,9 @@ type Subject struct {
 	Language, Interpreter string
 	// Aliases are other folders that stand for Root: Python imports from them find the copy too.
 	Aliases []string
+	// Replaces is the absolute path of a script that Main stands in for, perhaps under another name.
+	// A Python import that finds that script gets Main instead.
+	Replaces string
 }
 
 // File is a captured file. Name is slash-separated and relative to the subject's root.

@@ -22,7 +22,8 @@ class Unwrap(ast.NodeTransformer):
         if isinstance(value, ast.Call) and is_redirect(value):
             # An added `X = redirect(X)`, unlike a wrapped one, has no parentheses of its own around X.
             inner = value.args[2]
-            if (inner.end_lineno, (inner.end_col_offset or 0) + 1) == (value.end_lineno, value.end_col_offset):
+            bare = (inner.end_lineno, (inner.end_col_offset or 0) + 1) == (value.end_lineno, value.end_col_offset)
+            if bare and isinstance(inner, (ast.Name, ast.Attribute)):
                 return None
         return self.generic_visit(node)
 

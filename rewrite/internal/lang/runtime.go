@@ -48,6 +48,8 @@ type Runtime struct {
 	Files   []string
 	Module  string
 	Targets []Target
+	// Main names the subject among Files. Replaces is the path of a script that it stands in for, if any.
+	Main, Replaces string
 }
 
 // ExitLost is the exit status of a process whose evidence could not be recorded.

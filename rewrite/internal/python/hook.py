@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Any
 
+    Paths = Sequence[bytes]
+
 
 def entry_of(path: str) -> str:
     """Resolves the links in a path's folder."""
@@ -21,11 +23,13 @@ def entry_of(path: str) -> str:
 class Captured:
     """The captured files, as they may be spelled under any of several roots."""
 
-    def __init__(self, names: "Sequence[bytes]", roots: "Sequence[bytes]", to: bytes) -> None:
-        self.roots, self.to = [os.fsdecode(root) for root in roots], os.fsdecode(to)
-        self.by_file: dict[str, list[str]] = {}
-        for name in map(os.fsdecode, names):
-            self.by_file.setdefault(os.path.basename(name), []).append(name)
+    def __init__(self, names: "Paths", roots: "Paths", to: bytes, stand_in: "Paths") -> None:
+        self.to = os.fsdecode(to)
+        self.by_file: dict[str, list[tuple[str, str]]] = {}  # each spelling and the name that it stands for
+        spellings = [(root + b"/" + name, name) for root in roots for name in names]
+        for spelling, name in [*spellings, stand_in] if stand_in[0] else spellings:
+            file = os.fsdecode(os.path.basename(spelling))
+            self.by_file.setdefault(file, []).append((os.fsdecode(spelling), os.fsdecode(name)))
         self.resolved: dict[str, dict[str, str]] = {}
 
     def find(self, path: "Any") -> "str | None":
@@ -36,7 +40,7 @@ class Captured:
         if file not in self.by_file:
             return None
         if file not in self.resolved:
-            spellings = [(os.path.join(root, name), name) for root in self.roots for name in self.by_file[file]]
+            spellings = self.by_file[file]
             # A captured file may be a link. Its own name goes before that of a link to it.
             ends = {os.path.realpath(spelling): name for spelling, name in spellings}
             self.resolved[file] = {**ends, **{entry_of(spelling): name for spelling, name in spellings}}
@@ -85,12 +89,13 @@ def steer(captured: Captured) -> None:
             vars(module)["spec_from_file_location"] = steered_spec
 
 
-def install(names: "Sequence[bytes]", roots: "Sequence[bytes]", to: bytes, importable: bytes) -> None:
-    steer(Captured(names, roots, to))
+def install(names: "Paths", roots: "Paths", to: bytes, stand_in: "Paths", importable: "Paths") -> None:
+    steer(Captured(names, roots, to, stand_in))
     sys.path[:] = [entry for entry in sys.path if entry != os.path.dirname(__file__)]
     # After the standard library, and before any installed version of the subject.
     installed = [i for i, entry in enumerate(sys.path) if entry.endswith(("site-packages", "dist-packages"))]
-    sys.path.insert(min(installed, default=len(sys.path)), os.fsdecode(importable))
+    place = min(installed, default=len(sys.path))
+    sys.path[place:place] = map(os.fsdecode, importable)
 
     this = sys.modules.pop(__name__)
     try:

@@ -136,7 +136,7 @@ func (python) Support(rt *lang.Runtime) map[string][]byte {
 		return path.Ext(name) == ".pyc" || path.Ext(name) == ".so" // not source
 	}))
 	hook := func(to string, from ...string) []byte {
-		return call(hookProgram, "install", files, list(from), quote(to), quote(importRoot(rt)))
+		return call(hookProgram, "install", files, list(from), quote(to), list([]string{rt.Replaces, rt.Main}), list(importRoots(rt)))
 	}
 	return map[string][]byte{
 		"shim.py":                   call(shimProgram, "install", quote(rt.Marker), quote(rt.Dir), quote(rt.Mirror), quote(rt.Evidence), tuple(targets...)),
@@ -146,18 +146,19 @@ func (python) Support(rt *lang.Runtime) map[string][]byte {
 	}
 }
 
-// importRoot is the folder in the sandbox that makes the root's modules importable: the root's
-// parent if the root is itself a package.
-func importRoot(rt *lang.Runtime) string {
-	first, _, dotted := strings.Cut(rt.Module, ".")
-	isPackage := slices.Contains(rt.Files, "__init__.py") || slices.Contains(rt.Files, "__main__.py") || dotted
-	named := first == path.Base(rt.Root) && !slices.ContainsFunc(rt.Files, func(name string) bool {
-		return strings.HasPrefix(name, first+"/")
-	})
-	if isPackage && named || rt.Module == "" && slices.Contains(rt.Files, "__init__.py") {
-		return path.Dir(rt.Copy(""))
+// importRoots lists the folders in the sandbox that go on the import path: the one in which the
+// module's name leads to the subject, and the root, or its parent if it is itself a package.
+func importRoots(rt *lang.Runtime) []string {
+	var roots []string
+	for _, ending := range []string{".py", "/__main__.py", "/__init__.py"} {
+		if root, ok := strings.CutSuffix(rt.Copy(rt.Main), "/"+strings.ReplaceAll(rt.Module, ".", "/")+ending); ok {
+			roots = append(roots, root)
+		}
 	}
-	return rt.Copy("")
+	if slices.Contains(rt.Files, "__init__.py") {
+		return slices.Compact(append(roots, path.Dir(rt.Copy(""))))
+	}
+	return slices.Compact(append(roots, rt.Copy("")))
 }
 
 func (python) Env(rt *lang.Runtime, original bool, searchPath string) []string {
