@@ -56,7 +56,7 @@ func storeFile(store *fsys.Store, at *fsys.Cursor, e *entry, buf []byte) error {
 		return err
 	}
 	after, err := fsys.Fstat(src)
-	if err == nil && (after != e.Stat || !e.stampsOnly && !e.busy && !e.hashed || e.hashed && sum != e.sum) {
+	if err == nil && (after != e.Stat || !e.stampsOnly && !e.way && (!e.hashed || sum != e.sum)) {
 		return errChanging
 	}
 	return err

@@ -37,7 +37,7 @@ func (w *Watch) replan() error {
 		return err
 	}
 	base := merge(w.base, w.rest, either)
-	now, err := scan{plan: next, prior: base, reread: w.hashedAlways, xattrs: w.record != nil}.run(context.Background())
+	now, err := scan{plan: next, prior: base, reread: w.hashedAlways, mode: w.mode}.run(context.Background())
 	if err != nil {
 		return err
 	}

@@ -36,6 +36,10 @@ func Recover(ctx context.Context, stateDir string, set *Set, decision Decision) 
 	var owned []*neighbour
 	var done []Recovery
 	err := eachAbandoned(ctx, stateDir, set, func(n *neighbour) {
+		if n.litter {
+			_ = n.Remove() // litter that stays does no harm
+			return
+		}
 		err := errors.New("processes of the killed run are still alive; try again once they are gone")
 		if n.life == journal.Dead {
 			err = n.Own()

@@ -2,11 +2,9 @@ package watch
 
 import (
 	"errors"
-	"fmt"
 	"iter"
 	"path/filepath"
 	"slices"
-	"strconv"
 
 	"golang.org/x/sys/unix"
 
@@ -24,7 +22,7 @@ type repairer struct {
 	displaced string            // shelf, once it holds something
 	kept      map[string]string // the first copy of each displaced path
 	twins     map[fsys.ID]*entry
-	dirty     map[string]bool // folders whose listing is not yet durable
+	dirty     map[string]bool // what must be durable before the backup may go
 }
 
 func newRepairer(rec *record) repairer {
@@ -90,55 +88,6 @@ func (r *repairer) repair(todo []diff, base, now snapshot, fail func(path string
 	each(innermostFirst, r.reset)
 }
 
-func (r *repairer) nextShelf() *fsys.Store {
-	for n := 1; ; n++ {
-		root := filepath.Join(r.shelf, strconv.Itoa(n))
-		if _, err := fsys.Lstat(root); err != nil {
-			return &fsys.Store{Root: root}
-		}
-	}
-}
-
-func notKept(err error) error {
-	return fmt.Errorf("what is there now could not be kept first, so it was left: %w", err)
-}
-
-// keep copies what undoing d would destroy.
-func (r *repairer) keep(store *fsys.Store, d diff, base, now snapshot) (err error) {
-	if d.now == nil || !d.replaces() {
-		return nil
-	}
-	if mountedOver(d.now, base, now) {
-		return errors.New("another file system has been mounted there")
-	}
-	switch e := d.now; {
-	case e.IsFile():
-		err = storeFile(store, &r.at, e, r.buf)
-	case e.IsDir():
-		err = store.PutDir(e.path())
-	case e.IsLink(): // as text, so that nothing in the state folder leads to live data
-		err = store.PutText(e.path(), "symlink to "+e.target+"\n")
-	default:
-		err = store.PutText(e.path(), fmt.Sprintf("special file of mode %o\n", e.Mode))
-	}
-	if err != nil {
-		return notKept(err)
-	}
-	return nil
-}
-
-// mountedOver reports whether e lies on a mount that the baseline did not
-// have. Its files are then not new, only newly in view.
-func mountedOver(e *entry, base, now snapshot) bool {
-	for parent := now.find(e.dir); parent != nil && parent != e; e, parent = parent, now.find(parent.dir) {
-		if e.IsDir() && e.Dev != parent.Dev {
-			was, wasParent := base.find(e.path()), base.find(e.dir)
-			return was == nil || wasParent == nil || was.Dev == wasParent.Dev
-		}
-	}
-	return false
-}
-
 // findTwins notes which inodes that had several protected names still have one.
 func (r *repairer) findTwins(base, now snapshot) {
 	r.twins = map[fsys.ID]*entry{}
@@ -191,7 +140,11 @@ func (r *repairer) rebuild(d diff) error {
 	case was == nil || !d.replaces() || !was.guarded() && !was.IsDir():
 		return nil
 	case was.IsDir():
-		return r.inFolder(was.dir, func(at int) error { return unix.Mkdirat(at, was.name, 0o700) })
+		err := r.inFolder(was.dir, func(at int) error { return unix.Mkdirat(at, was.name, 0o700) })
+		if err == nil { // early, in case this process is killed; reset reports what fails here
+			_, _ = r.chown(was), r.chmod(was, was.Perm()|0o700)
+		}
+		return err
 	case was.IsFile() && d.moved&(fPresence|fType|fInode) == 0:
 		return r.overwrite(d)
 	}
@@ -252,7 +205,7 @@ func (r *repairer) makeTemp(was *entry) error {
 	_, err = fsys.Copy(dst, src, was.Size, r.buf)
 	// Its readers should never find it private. reset reports what fails here.
 	_, _ = dst.Chown(int(was.UID), int(was.GID)), unix.Fchmod(int(dst.Fd()), was.Perm()&0o777)
-	return errors.Join(err, dst.Sync(), dst.Close())
+	return errors.Join(err, dst.Close())
 }
 
 // overwrite puts bytes back in place, for the sake of the file's other names
@@ -283,7 +236,7 @@ func (r *repairer) overwrite(d diff) error {
 	if err == nil {
 		err = dst.Truncate(was.Size)
 	}
-	return errors.Join(err, dst.Sync(), dst.Close())
+	return errors.Join(err, dst.Close())
 }
 
 // inFolder changes a folder's listing, making it writable for the moment if need be.
@@ -307,14 +260,4 @@ func (r *repairer) inFolder(dir string, do func(at int) error) error {
 		return err
 	}
 	return errors.Join(try(), r.chmod(folder, st.Perm()))
-}
-
-// flush makes the repairs durable, before the backup may go.
-func (r *repairer) flush() error {
-	for path := range r.dirty {
-		if err := r.at.Sync(fsys.Split(path)); err != nil && !fsys.Absent(err) && !errors.Is(err, unix.EACCES) && !errors.Is(err, unix.EINVAL) {
-			return fmt.Errorf("cannot make the restore of %q durable: %w", path, err)
-		}
-	}
-	return nil
 }

@@ -57,8 +57,16 @@ func (w *Watch) Restore() Restoration {
 	}
 	r := newRestorer(w.record, w.plan, w.base, w.last)
 	result := r.run()
-	w.breached = !result.Complete()
-	w.last = slices.DeleteFunc(slices.Clone(r.now), func(e *entry) bool { return e.rule == r.stray })
+	w.breached, w.last = !result.Complete(), make(snapshot, 0, len(r.now))
+	for _, e := range r.now {
+		if e.rule == r.stray {
+			reclaimed := *e
+			reclaimed.claim, e = w.plan.claim(e.path()), &reclaimed
+		}
+		if e.rule != nil {
+			w.last = append(w.last, e)
+		}
+	}
 	w.base = settle(w.base, w.last, func(path string) bool {
 		return w.mode == RestoreAll || r.outcomes[path] != nil
 	})
@@ -75,7 +83,7 @@ type restorer struct {
 	repairer
 
 	stray    *rule           // stands for what is not protected, but lies in a folder that must go
-	opened   map[string]bool // paths that were widened or unlocked already
+	opened   map[string]bool // paths that were unlocked already
 	stirred  map[string]bool // folders in which a name was repaired
 	outcomes map[string]*Outcome
 	failed   map[string]error
@@ -118,7 +126,7 @@ func (r *restorer) run() Restoration {
 func (r *restorer) rounds() error {
 	const maxRepairs = 4
 	for round, repairs := 0, 0; ; round++ {
-		now, err := scan{plan: r.plan, prior: r.now, reread: func(*rule) bool { return false }, xattrs: true}.run(context.Background())
+		now, err := scan{plan: r.plan, prior: r.now, reread: never, mode: r.record.head.Restore}.run(context.Background())
 		if err != nil {
 			return err
 		}
@@ -127,7 +135,7 @@ func (r *restorer) rounds() error {
 		todo := r.pick(round == 0)
 		switch {
 		case len(todo) == 0:
-			return errors.Join(r.unverified(), r.flush())
+			return errors.Join(r.unverified(), fsys.Sync(r.dirty))
 		case r.unlock(todo) || r.widen(todo):
 		case repairs == maxRepairs:
 			for _, d := range todo {
@@ -178,19 +186,32 @@ func (r *restorer) pick(first bool) (todo []diff) {
 			todo, picked[path] = append(todo, d), true
 		}
 	}
-	// Folders on the way come back when something in them does.
-	for _, d := range todo {
-		for dir := range ancestors(d.path()) {
-			was, now := r.base.find(dir), r.now.find(dir)
-			if d.was == nil || picked[dir] || r.failed[dir] != nil || !was.isDir() || now.isDir() {
-				break
-			}
-			f := moved(was, now)
-			todo, picked[dir] = append(todo, diff{was: was, now: now, moved: f, own: f, undo: f}), true
-		}
-	}
+	todo = append(todo, r.parents(todo, picked)...)
 	slices.SortFunc(todo, func(a, b diff) int { return byPlace(a.entry(), b.entry()) })
 	return todo
+}
+
+// parents returns the work on unprotected folders above what has to be made
+// again: they come back too, with their mode and owner.
+func (r *restorer) parents(todo []diff, seen map[string]bool) (more []diff) {
+	for _, d := range todo {
+		if d.was == nil || d.now != nil {
+			continue
+		}
+		for dir := range ancestors(d.path()) {
+			was, now := r.base.find(dir), r.now.find(dir)
+			if seen[dir] || r.failed[dir] != nil || !was.isDir() || !was.way {
+				continue
+			}
+			seen[dir] = true
+			f := moved(was, now) & (fPresence | fType | fMode | fOwner)
+			parent := diff{was: was, now: now, moved: f, own: f, undo: f}
+			if f != 0 && (!now.isDir() || r.timeline == nil || !r.timeline.late(parent, r.base, r.now)) {
+				more = append(more, parent)
+			}
+		}
+	}
+	return more
 }
 
 // widen adds the whole of each folder that must go to the plan, so that all of

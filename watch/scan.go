@@ -22,10 +22,11 @@ type scan struct {
 	claims *plan            // the whole plan, when plan is a part of it
 	prior  snapshot         // what need not be read again while its stamp stands
 	reread func(*rule) bool // whose bytes are read even so
-	xattrs bool
+	mode   Restore
 }
 
 func always(*rule) bool { return true }
+func never(*rule) bool  { return false }
 
 // run returns the snapshot. An entry that is there but cannot be read has its err set.
 func (s scan) run(ctx context.Context) (snapshot, error) {
@@ -194,8 +195,9 @@ func (s scan) read(ctx context.Context, at *fsys.Cursor, e, prior *entry, name s
 	if known {
 		e.sum, e.hashed, e.xattrs, e.hasXattrs = prior.sum, prior.hashed, prior.xattrs, prior.hasXattrs
 	}
-	wantBytes := e.IsFile() && !e.stampsOnly && (s.reread(e.rule) || !e.hashed && !e.busy)
-	wantXattrs := s.xattrs && !e.hasXattrs
+	stampWillDo := e.busy && s.mode != RestoreAll // its bytes are expected to move, and are never put back
+	wantBytes := e.IsFile() && !e.stampsOnly && (s.reread(e.rule) || !e.hashed && !stampWillDo)
+	wantXattrs := s.mode != RestoreNothing && !e.hasXattrs
 	if !wantBytes && !wantXattrs {
 		return true, nil
 	}

@@ -42,7 +42,11 @@ func DefaultStateDir() (string, error) {
 // the set; with a nil set, all of them. A corrupt record overlaps everything.
 func Pending(ctx context.Context, stateDir string, set *Set) ([]Run, error) {
 	var runs []Run
-	err := eachAbandoned(ctx, stateDir, set, func(n *neighbour) { runs = append(runs, n.run) })
+	err := eachAbandoned(ctx, stateDir, set, func(n *neighbour) {
+		if !n.litter {
+			runs = append(runs, n.run)
+		}
+	})
 	return runs, err
 }
 
@@ -61,9 +65,10 @@ type neighbour struct {
 	life    journal.Life
 	plan    *plan
 	corrupt error
+	litter  bool // its run died before any work, or while removing it
 }
 
-// eachAbandoned calls visit, with the journal locked, for each open record whose owner is gone.
+// eachAbandoned calls visit, with the journal locked, for each record whose owner is gone.
 func eachAbandoned(ctx context.Context, stateDir string, set *Set, visit func(*neighbour)) error {
 	if stateDir == "" || !journal.Exists(stateDir) {
 		return nil
@@ -98,7 +103,7 @@ func meet(ctx context.Context, stateDir string, set *Set) (*journal.Journal, []*
 			j.Close()
 			return nil, nil, stateError(stateDir, err)
 		}
-		i := slices.IndexFunc(others, func(n *neighbour) bool { return n.life == journal.Dying })
+		i := slices.IndexFunc(others, func(n *neighbour) bool { return n.life == journal.Dying && !n.litter })
 		if i < 0 || time.Now().After(giveUp) {
 			return j, others, nil
 		}
@@ -112,7 +117,7 @@ func meet(ctx context.Context, stateDir string, set *Set) (*journal.Journal, []*
 	}
 }
 
-// neighbours reads the journal, and clears away dead runs that never started work.
+// neighbours returns the records that concern the set, and all litter.
 func neighbours(j *journal.Journal, set *Set) (others []*neighbour, err error) {
 	records, err := j.Records()
 	if err != nil {
@@ -125,13 +130,15 @@ func neighbours(j *journal.Journal, set *Set) (others []*neighbour, err error) {
 		}
 		armed, begun := r.Armed()
 		if n.life != journal.Alive && !begun {
-			if set == nil || !set.covers(r.Dir) {
-				_ = r.Remove() // litter that stays does no harm
-			}
+			n.litter = true
+			others = append(others, n)
 			continue
 		}
 		var theirs *Set
 		theirs, n.plan, n.corrupt = n.readHead()
+		if _, open := r.Armed(); errors.Is(n.corrupt, os.ErrNotExist) && !open {
+			continue // its owner is removing it
+		}
 		if n.corrupt == nil && set != nil && !collide(set, theirs, n.plan) {
 			continue
 		}
@@ -216,15 +223,21 @@ func tryTurn(ctx context.Context, stateDir string, set *Set, mode Restore) (*rec
 	}
 	defer j.Close()
 	var abandoned []Run
+	var ahead *neighbour
 	for _, n := range others {
-		if n.life != journal.Alive {
+		switch {
+		case n.litter:
+			_ = n.Remove() // litter that stays does no harm
+		case n.life == journal.Alive:
+			ahead = n
+		default:
 			abandoned = append(abandoned, n.run)
 		}
 	}
 	if len(abandoned) > 0 {
 		return nil, nil, &PendingError{abandoned}
-	} else if len(others) > 0 {
-		return nil, others[0], nil
+	} else if ahead != nil {
+		return nil, ahead, nil
 	}
 	p, err := set.plan()
 	if err != nil {

@@ -93,7 +93,7 @@ func (w *Watch) takeBaseline(ctx context.Context) (err error) {
 	if w.plan, err = w.set.plan(); err != nil {
 		return err
 	}
-	all, err := scan{plan: w.plan, reread: always, xattrs: w.record != nil}.run(ctx)
+	all, err := scan{plan: w.plan, reread: always, mode: w.mode}.run(ctx)
 	if err != nil {
 		return err
 	}
@@ -181,7 +181,7 @@ func (w *Watch) check(reread func(*rule) bool) ([]Change, error) {
 	if !w.begun {
 		mode = RestoreNothing
 	}
-	s := scan{plan: w.often, prior: w.last, reread: reread, xattrs: w.record != nil}
+	s := scan{plan: w.often, prior: w.last, reread: reread, mode: w.mode}
 	if w.often != w.plan {
 		s.claims = w.plan
 	}

@@ -126,17 +126,6 @@ func (c *Cursor) Readlink(dir, name string) (string, error) {
 	return string(buf[:max(n, 0)]), err
 }
 
-// Sync makes a file, or a folder's listing, durable.
-func (c *Cursor) Sync(dir, name string) error {
-	fd, err := c.Open(dir, name)
-	if err != nil {
-		return err
-	}
-	f := os.NewFile(uintptr(fd), Join(dir, name))
-	defer f.Close()
-	return f.Sync()
-}
-
 func openat(at int, name string, flags int, mode uint32) (int, error) {
 	for {
 		fd, err := unix.Openat(at, name, flags|unix.O_NOFOLLOW|unix.O_CLOEXEC, mode)

@@ -2,10 +2,13 @@ package fsys
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"io"
+	"maps"
 	"os"
+	"slices"
 
 	"golang.org/x/sys/unix"
 )
@@ -144,18 +147,33 @@ func (s *Store) touch(path string) {
 
 // Flush makes all that was stored durable.
 func (s *Store) Flush() error {
-	dirty := s.dirty
-	s.dirty = nil
-	if len(dirty) > maxSyncs {
-		fd, err := s.at.Open(s.Root, ".")
-		if err != nil {
-			return err
+	defer clear(s.dirty)
+	return Sync(s.dirty)
+}
+
+// Sync makes files and folders durable. It passes over those that are gone,
+// that may not be opened, or whose file system has nothing to sync.
+func Sync(paths map[string]bool) error {
+	var at Cursor
+	defer at.Close()
+	whole := map[uint64]bool{}
+	for _, path := range slices.Sorted(maps.Keys(paths)) {
+		dir, name := Split(path)
+		fd, err := at.Open(dir, cmp.Or(name, "."))
+		if Absent(err) || errors.Is(err, unix.EACCES) {
+			continue
+		} else if err != nil {
+			return &os.PathError{Op: "sync", Path: path, Err: err}
 		}
-		defer unix.Close(fd)
-		return syncAll(fd)
-	}
-	for path := range dirty {
-		if err := s.at.Sync(Split(path)); err != nil {
+		f := os.NewFile(uintptr(fd), path)
+		st, err := Fstat(fd)
+		if len(paths) <= maxSyncs {
+			err = f.Sync()
+		} else if err == nil && !whole[st.Dev] {
+			whole[st.Dev], err = true, syncAll(fd)
+		}
+		f.Close()
+		if err != nil && !errors.Is(err, unix.EINVAL) {
 			return err
 		}
 	}

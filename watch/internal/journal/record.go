@@ -152,14 +152,11 @@ func (r *Record) Armed() (Armed, bool) {
 
 // Sync makes the named files durable, and the record's folder.
 func (r *Record) Sync(names ...string) error {
-	var at fsys.Cursor
-	defer at.Close()
-	for _, name := range append(names, ".") {
-		if err := at.Sync(r.Dir, name); err != nil {
-			return err
-		}
+	paths := map[string]bool{r.Dir: true, filepath.Dir(r.Dir): true}
+	for _, name := range names {
+		paths[r.File(name)] = true
 	}
-	return at.Sync(filepath.Dir(r.Dir), ".")
+	return fsys.Sync(paths)
 }
 
 // Remove deletes the record. It counts as closed from the first step on, so a
