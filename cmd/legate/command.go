@@ -27,8 +27,11 @@ type command struct {
 // commands is the table, in the order that help lists it.
 func commands() []command {
 	return []command{
-		runCommand(), planCommand(), //MORE
-		versionCommand(), helpCommand(),
+		initCommand(), planCommand(), runCommand(),
+		deployCommand(), fingerprintCommand(), verifyCommand(),
+		reproduceCommand(), mergeCommand(),
+		doctorCommand(), recoverCommand(),
+		schemaCommand(), completionCommand(), manCommand(), versionCommand(), helpCommand(),
 	}
 }
 

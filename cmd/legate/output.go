@@ -31,15 +31,12 @@ func (c *call) observed() gate.Options {
 // conclude shows a report, and returns its verdict.
 func (c *call) conclude(report *reports.Report) error {
 	c.tellGitHub(report) // first, so that the verdict ends a log of both streams
-	c.sayKept(report)
 	if report.Verdict == reports.VerdictRefused {
 		c.printReport(c.Err, report)
 		return verdict{report}
 	}
-	if len(report.Errors) > 0 || report.Verdict == reports.VerdictIncomplete {
-		if !c.Joined() {
-			c.sayErrors(report)
-		}
+	if report.Verdict != reports.VerdictPass && !c.Joined() {
+		c.sayErrors(report)
 	}
 	c.printReport(c.Out, report)
 	return verdict{report}
@@ -61,23 +58,12 @@ func (c *call) sayErrors(report *reports.Report) {
 		}
 	}
 	for _, problem := range report.Errors {
-		c.sayProblem(problem)
+		if c.Say("%s", problem.Message); problem.Hint != "" {
+			c.Err.Lines("  hint: " + problem.Hint)
+		}
 	}
 	if report.Interrupted != "" {
 		c.Say("%v", gate.Interrupted(report.Interrupted))
-	}
-}
-
-func (c *call) sayProblem(problem reports.Problem) {
-	if c.Say("%s", problem.Message); problem.Hint != "" {
-		c.Err.Lines("  hint: " + problem.Hint)
-	}
-}
-
-func (c *call) sayKept(report *reports.Report) {
-	if report.SandboxKept {
-		dir := shellWords(report.Sandbox)
-		c.Say("the sandbox was kept\n  look inside: ls -lAR %s\n  remove it:   rm -rf %[1]s", dir)
 	}
 }
 

@@ -122,8 +122,8 @@ func (c *call) checkOperands() error {
 		return wrongCall(hint, "%s did not expect the argument %q", cmd.Name, c.operands[cmd.most])
 	case len(c.operands) > 0 && len(choices) > 0 && !slices.Contains(choices, c.operands[0]):
 		return notAChoice(cmd.Args, c.operands[0], choices)
-	case cmd.Name != "init" && slices.Contains(c.operands, ""):
-		return wrongCall(hint, "%s was given an empty %s", cmd.Name, strings.Trim(cmd.Args, "[.]"))
+	case slices.Contains(c.operands[:len(c.operands)-c.trailing], ""):
+		return wrongCall(hint, "%s was given an empty %s", cmd.Name, strings.Trim(strings.Fields(cmd.Args)[0], "[.]"))
 	}
 	return nil
 }

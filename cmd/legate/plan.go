@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/legate-ci/legate/cmd/legate/internal/console"
@@ -15,7 +16,8 @@ func planCommand() command {
 		Command: usage.Command{
 			Name: "plan", Summary: "show each leg's route and the rewrite, and run nothing",
 			About: `Admits the subject and routes the legs as run would, then shows each leg's route
-				and argv, and the rewrite as a diff. It runs no leg, tries no fence and writes no
+				and argv (with $SANDBOX for the folder that a run would make), and the rewrite as a diff.
+				It runs no leg, tries no fence and writes no
 				report. If run would be refused before its first leg, so is plan.
 
 				It takes the flags of run, so that the one word can stand in for the other.`,
@@ -36,7 +38,10 @@ func showPlan(c *call) error {
 		return err
 	}
 	plan := g.Plan(ctx, c.opts)
-	switch report := plan.Report; {
+	report := plan.Report
+	// That no leg ran is no fault in a plan.
+	report.Errors = slices.DeleteFunc(report.Errors, func(p reports.Problem) bool { return p.Derived })
+	switch {
 	case report.Verdict == reports.VerdictRefused:
 		c.printReport(c.Err, report)
 	case plan.ExitCode() != 0:
@@ -71,7 +76,7 @@ func (c *call) printPlan(plan *gate.Plan) {
 		}
 		fmt.Fprintf(&legs, "  %s %s\n", out.Paint(console.Cyan, fmt.Sprintf("%-9s", leg.Route)), name)
 		if !c.quiet {
-			fmt.Fprintf(&legs, "%12s$ %s\n", "", shellWords(leg.Argv...))
+			fmt.Fprintf(&legs, "%12s$ %s\n", "", strings.ReplaceAll(shellWords(leg.Argv...), shellWords(report.Sandbox), "$SANDBOX"))
 		}
 	}
 	out.Print("\n" + legs.String() + "\n")

@@ -3,6 +3,7 @@ package main
 import (
 	"github.com/legate-ci/legate/cmd/legate/internal/usage"
 	"github.com/legate-ci/legate/gate"
+	"github.com/legate-ci/legate/reports"
 )
 
 func runCommand() command {
@@ -42,7 +43,11 @@ func (c *call) abortWrongCall(mistake error) error {
 	if c.opts.Failed { // that report is the input, and the corrected call needs it
 		return mistake
 	}
-	report := gate.Abort(c.file, c.opts, mistake)
+	return c.concludeWrongCall(gate.Abort(c.file, c.opts, mistake))
+}
+
+// concludeWrongCall is [call.conclude] without the text report, which would bury the mistake.
+func (c *call) concludeWrongCall(report *reports.Report) error {
 	if len(report.Refusals) > 0 {
 		return c.conclude(report)
 	}
