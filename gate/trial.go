@@ -157,8 +157,18 @@ func (t *trial) conclude(a *attempt) {
 	e.Stdout, _ = output.Excerpt(a.stdout, t.masker)
 	e.Stderr, _ = output.Excerpt(a.stderr, t.masker)
 	if e.Status == reports.StatusFailed {
-		e.Hints = append(e.Hints, t.fenceHints(a.step, e.Stderr)...)
+		e.Hints = slices.Concat(e.Hints, copyHints(a, e.Stderr), t.fenceHints(a.step, e.Stderr))
 	}
+}
+
+// copyHints spots a copy that missed a file which lies beside the original.
+func copyHints(a *attempt, stderr string) []string {
+	missed := func(sign string) bool { return strings.Contains(stderr, sign) }
+	if a.Route == legs.Copy && (slices.ContainsFunc([]string{"ModuleNotFoundError", "Cannot find module", "Can't locate", "LoadError"}, missed) ||
+		missed("No such file") && missed(a.room.sandbox.Mirror())) {
+		return []string{"the copy has only what subject.include and subject.data list, and a destination starts absent unless it has a seed"}
+	}
+	return nil
 }
 
 func (t *trial) describe(a *attempt) {

@@ -1,12 +1,13 @@
 package legs
 
 import (
+	"cmp"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -46,7 +47,12 @@ func (r *reading) judge(m scan.Mention) {
 const maxPath = 4096
 
 func (r *reading) judgePath(path, spelled string) {
-	if protected, ok := r.Protected.Covers(path); ok && !r.namer.isSubject(path) {
+	protected, ok := r.Protected.Covers(path)
+	if !ok && r.view != nil { // an earlier leg may have made a link that only legs see
+		path = resolveIn(r.view, path)
+		protected, ok = r.Protected.Covers(path)
+	}
+	if ok && !r.namer.isSubject(path) {
 		r.refusal = &Refusal{Reason: NamesProtected, Path: protected, Text: spelled, Where: r.where}
 	}
 }
@@ -88,12 +94,13 @@ const maxArgFile = 4 << 20
 
 // judgeArgFile reads a file of arguments: one on each line, or several.
 func (r *reading) judgeArgFile(path string) {
-	path = watch.Resolve(path)
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || slices.Contains(r.argFiles, path) {
+	files := cmp.Or[fs.FS](r.view, hostFS{})
+	path = resolveIn(files, path)
+	if info, err := fs.Stat(files, path[1:]); err != nil || !info.Mode().IsRegular() || slices.Contains(r.argFiles, path) {
 		return
 	}
 	r.argFiles = append(r.argFiles, path)
-	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	f, err := files.Open(path[1:])
 	if err != nil {
 		return // nor can the leg read it
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -68,7 +69,10 @@ func (r *Refusal) Error() string {
 
 // Route applies the three rules to a leg as the files stand now, and runs
 // nothing. A refusal is a [*Refusal].
-func (r *Rules) Route(leg Leg) (Launch, error) {
+func (r *Rules) Route(leg Leg) (Launch, error) { return r.routeIn(nil, leg) }
+
+// routeIn is Route for a leg whose view of the files, if not nil, differs from the host's.
+func (r *Rules) routeIn(view fs.FS, leg Leg) (Launch, error) {
 	if r.Protected == nil {
 		return Launch{}, errors.New("the rules have no set of protected paths")
 	}
@@ -86,7 +90,7 @@ func (r *Rules) Route(leg Leg) (Launch, error) {
 	}
 
 	env := slices.Concat([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + os.Getenv("HOME")}, leg.Env, leg.Vars)
-	reading := &reading{Rules: r, namer: namer{Subject: &r.Subject, env: env}}
+	reading := &reading{Rules: r, view: view, namer: namer{Subject: &r.Subject, env: env}}
 	reading.scanner = scan.Scanner{Dir: cmp.Or(leg.Dir, r.Dir), Env: env, Atoms: r.atoms(), Found: reading.judge}
 	launch := reading.route(leg)
 	if reading.refusal != nil {
@@ -106,6 +110,7 @@ func (r *Rules) Route(leg Leg) (Launch, error) {
 // A reading is one pass over one leg.
 type reading struct {
 	*Rules
+	view     fs.FS
 	namer    namer
 	scanner  scan.Scanner
 	where    string

@@ -57,6 +57,7 @@ type Runner struct {
 	inherited []string
 	stubs     stubFolder
 	warden    *warden.Warden
+	layered   fs.FS // the legs' view, once it differs from the host's
 }
 
 // ErrLost means that legs can no longer be supervised: what the last one did
@@ -106,7 +107,7 @@ func (r *Runner) start() error {
 // A refused leg never starts, and its error is a [*Refusal]. With any other
 // error the leg has no verdict, but the result holds what is known of it.
 func (r *Runner) Run(ctx context.Context, leg Leg, stdout, stderr io.Writer) (Result, error) {
-	launch, err := r.config.Route(leg)
+	launch, err := r.config.routeIn(r.layered, leg)
 	result := Result{Launch: launch, Exit: -1}
 	if err = cmp.Or(err, context.Cause(ctx)); err != nil {
 		return result, err
@@ -131,7 +132,7 @@ func (r *Runner) Run(ctx context.Context, leg Leg, stdout, stderr io.Writer) (Re
 	result.Signal, result.TimedOut = outcome.Signal, outcome.Cause == proc.TimedOut
 	result.Duration, result.Killed = outcome.Duration, outcome.Killed
 	for _, c := range outcome.Changes {
-		result.Writes = append(result.Writes, Write{c.Path, c.Kind, c.Dir})
+		result.Writes, r.layered = append(result.Writes, Write{c.Path, c.Kind, c.Dir}), r.warden.View()
 	}
 	var stubErr error
 	result.Calls, stubErr = r.stubs.collect()

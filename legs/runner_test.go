@@ -73,6 +73,19 @@ func TestTheRunnerAppliesTheRulesItself(t *testing.T) {
 	}
 }
 
+func TestTheRulesSeeWhatEarlierLegsMade(t *testing.T) {
+	for _, fence := range []legs.Fence{legs.Shadow, legs.None} {
+		runner, _ := open(t, fence)
+		sh(t, runner, "ln -s data later; echo --pin >later.txt")
+		for arg, want := range map[string]string{"later/held/new": legs.NamesProtected, "@later.txt": legs.RefusedFlag, "later/other": "tool"} {
+			result, err := runner.Run(t.Context(), legs.Leg{Argv: []string{"true", arg}}, io.Discard, io.Discard)
+			if got := verdict(result.Launch, err); got != want {
+				t.Errorf("under %s, %s: got %s, want %s", fence, arg, got, want)
+			}
+		}
+	}
+}
+
 func TestEndings(t *testing.T) {
 	eachFence(t, func(t *testing.T, fence legs.Fence) {
 		runner, _ := open(t, fence)

@@ -99,6 +99,9 @@ func (l *layer) compare(before, after snapshot) []Change {
 		if old == nil && fresh == nil {
 			continue
 		}
+		if before[name] == nil && old.isDir() && fresh.isDir() && old.ctime > l.made {
+			old.mtime = fresh.mtime // someone else has been at the real folder, so its time proves nothing
+		}
 		change := Change{Path: l.absolute(name), Kind: classify(old, fresh), Dir: fresh.isDir() || fresh == nil && old.isDir()}
 		if change.Kind == Touched && change.Dir && before[name] != nil && old.mtime == fresh.mtime {
 			continue // the kernel's own notes on a folder move its ctime

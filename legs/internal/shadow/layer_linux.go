@@ -18,6 +18,7 @@ type layer struct {
 	at           string // where it is in the view
 	lower, upper string // what it is over, and where its files are
 	top          int    // a descriptor of upper, which a thread in the view has no path to
+	made         int64  // when, in nanoseconds
 	last         snapshot
 }
 

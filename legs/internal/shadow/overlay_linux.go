@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -34,7 +35,7 @@ func (w *World) overlay(at, lower string, m mount) error {
 }
 
 func (w *World) overlayIn(store, at, lower string, m mount) error {
-	l := &layer{at: at, lower: lower, upper: w.name(store, "upper")}
+	l := &layer{at: at, lower: lower, upper: w.name(store, "upper"), made: time.Now().UnixNano()}
 	work := w.name(store, "work")
 	if err := errors.Join(os.Mkdir(l.upper, 0o700), os.Mkdir(work, 0o700)); err != nil {
 		return err
