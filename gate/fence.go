@@ -88,6 +88,9 @@ func (r *run) fenceNotes() (notes []string) {
 	case legs.None:
 		notes = []string{"legs' writes really happen; one to a protected path is undone afterwards", open}
 	}
+	if r.fence != legs.Shadow && len(r.manifest.Stubs) > 0 {
+		notes = append(notes, "stubs are only first on PATH: a call by absolute path runs the real command")
+	}
 	return notes
 }
 
