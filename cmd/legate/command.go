@@ -77,12 +77,12 @@ func (c *call) start(args []string) (err error) {
 	c.words = args[1:]
 	c.opts = gate.Options{ReportDir: defaultReportDir, Version: currentVersion()}
 	switch err := c.parse(); {
-	case c.help:
-		return c.answer(program().CommandHelp(c.command.described()))
 	case err != nil && c.command.abort != nil:
 		return c.command.abort(c, err)
 	case err != nil:
 		return err
+	case c.help:
+		return c.answer(program().CommandHelp(c.command.described()))
 	}
 	return c.command.run(c)
 }

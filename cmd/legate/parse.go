@@ -32,7 +32,13 @@ func (c *call) parse() error {
 	}
 	mistake := c.explain(flags.ParseAll(c.words, func(*pflag.Flag, string) error { return nil }))
 	flags.ParseErrorsAllowlist.UnknownFlags = true
-	_ = flags.ParseAll(c.words, func(flag *pflag.Flag, value string) error { // the strict pass had its error
+	words := c.words
+	if mistake != nil { // the letters of a mistyped -show-diff are not -h and -f
+		words = slices.DeleteFunc(slices.Clone(words), func(word string) bool {
+			return len(word) > 2 && word[0] == '-' && word[1] != '-' && flags.ShorthandLookup(word[1:2]) == nil
+		})
+	}
+	_ = flags.ParseAll(words, func(flag *pflag.Flag, value string) error { // the strict pass had its error
 		o := options[slices.IndexFunc(options, func(o option) bool { return o.Name == flag.Name })]
 		mistake = cmp.Or(mistake, c.set(o, value))
 		return nil
@@ -43,7 +49,10 @@ func (c *call) parse() error {
 	if c.quiet && c.verbose {
 		mistake = cmp.Or(mistake, wrongCall("give one of them", "--quiet and --verbose contradict each other"))
 	}
-	return cmp.Or(mistake, c.checkOperands())
+	if mistake != nil || c.help {
+		return mistake
+	}
+	return c.checkOperands()
 }
 
 // set checks one flag's value and stores it. An unset variable in a CI script
