@@ -75,6 +75,9 @@ func (s scan) list() (snapshot, error) {
 	for _, z := range s.plan.zones {
 		standing, _ := z.judge(z.trail.path)
 		add(z.trail.path, z.claim(standing), nil)
+		if top, err := fsys.Lstat(z.trail.path); err == nil && !top.IsDir() || fsys.Absent(err) {
+			continue // one system call, where a walk would take two for each folder above
+		}
 		err := z.walk(&at, func(string) {}, func(f find) error {
 			if found = append(found, &entry{dir: f.dir, name: f.name, claim: z.claim(f.standing)}); len(found) > MaxEntries+len(s.plan.ways) {
 				return tooMany(z.rule)

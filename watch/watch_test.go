@@ -147,7 +147,7 @@ func TestStoreThroughAMapping(t *testing.T) {
 		defer f.Close()
 		memory, err := unix.Mmap(int(f.Fd()), 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
 		s.must(err)
-		defer unix.Munmap(memory)
+		defer func() { s.must(unix.Munmap(memory)) }()
 		memory[0] = 1
 		want := fmt.Sprintf("%x", sha256.Sum256(memory))
 		w := s.armed(watch.RestoreAll, "db")
