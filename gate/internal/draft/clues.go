@@ -1,0 +1,158 @@
+package draft
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var (
+	// sureFlags mean a dry run wherever a script takes them, the likeliest first.
+	sureFlags = []string{"--dry-run", "--dryrun", "--dry_run", "-dry-run", "--no-act", "--noact", "--noop", "--no-op", "--simulate", "--pretend", "--what-if", "--dry"}
+	// weakFlags mean other things as often.
+	weakFlags = []string{"--check", "--test", "--preview", "-n"}
+)
+
+const (
+	dryWords = `(?i)dry[-_ ]?run|\bdry\b|no[-_ ]?act\b|\bno[-_]?op\b|simulat|pretend|what would|(change|write|touch)s? nothing|no changes|` +
+		`without (actually )?(writ|chang|modif|sav)|(do not|don'?t|never) (actually |really )?(write|change|modify|save|delete|touch|do any|make any)`
+	// passingOn is a line that hands an option to another program.
+	passingOn = `subprocess|\.(append|extend|push)\(|\bpush\b|\bsystem\b|\bspawn|\bexec|\+=|<<|\b(rsync|git|kubectl|apt-get|certbot)\b`
+	readWords = `(?i)read|load|pars|exist|is_?file|\bfile\?|\bstat\b|connect|sqlite|\bdbm|shelve|\btie\b|append|foreach|\.size|mtime|glob|listdir|` +
+		`\b(cat|grep|awk|sed|jq|head|tail|wc|sort|cmp|diff|source|gzip)\b|<|>>|(^|[\s(!])-[efrs]\s|["'](a|ab|a\+|r|rb|r\+)["']|--reference`
+)
+
+func (s *Script) mentions(pattern string) bool {
+	return regexp.MustCompile(pattern).MatchString(s.source)
+}
+
+// locatesItself reports whether the script appears to ask which folder it lies in.
+func (s *Script) locatesItself() bool {
+	return s.mentions(`(?i)__file__|__dir(name|__)|FindBin|import\.meta|BASH_SOURCE|\$\{0[%:]|(dirname|readlink|realpath|abs_path)\b.*(\$\{?0|argv\[0\])`)
+}
+
+// A Flag is an option that may ask for a dry run.
+type Flag struct {
+	Name string
+	// Documented says that the source itself gives reason to think so.
+	Documented bool
+}
+
+// DryRunFlags lists the script's options that may ask for a dry run, the likeliest first.
+func (d *Draft) DryRunFlags() (flags []Flag) {
+	for _, name := range sureFlags {
+		switch {
+		case slices.Contains(d.options, name):
+			flags = append(flags, Flag{name, d.Language != "" && d.takes(name)})
+		case len(name) > len("--noop") && name[1] == '-' && strings.Contains(d.source, name[2:]) && d.Language == "":
+			flags = append(flags, Flag{Name: name})
+		}
+	}
+	for _, name := range weakFlags {
+		if slices.Contains(d.options, name) && !slices.Contains(d.Args, name) {
+			flags = append(flags, Flag{name, d.describesAsDry(name)})
+		}
+	}
+	return flags
+}
+
+// takes reports whether a flag is the script's own, and not only one that it passes to a command.
+func (s *Script) takes(flag string) bool {
+	passing, parsing := regexp.MustCompile(passingOn), regexp.MustCompile(`(?i)argv|add_argument|option|^\s*[-\w|"' ]+\)|\$\{?1`)
+	for line := range strings.Lines(s.source) {
+		bare := strings.TrimLeft(flag, "-")
+		named := strings.Contains(line, flag) || strings.Contains(line, `"`+bare) || strings.Contains(line, `'`+bare)
+		if named && !isComment(line) && (!passing.MatchString(line) || parsing.MatchString(line)) {
+			return true
+		}
+	}
+	return false
+}
+
+// describesAsDry reports whether the words beside a flag, up to the next option, speak of a dry run.
+func (s *Script) describesAsDry(flag string) bool {
+	bare := regexp.QuoteMeta(strings.TrimLeft(flag, "-"))
+	place := regexp.MustCompile(`(?m)(^|[\s"'|,(\[])` + regexp.QuoteMeta(flag) + `\b|^\s*` + bare + `\)|["']` + bare + `["']\s*=>`)
+	borrowed := regexp.MustCompile(`(\[|\b(test|echo|sed|head|tail|sort|grep|read|flock))\s+(! )?$`)
+	next := regexp.MustCompile(`;;|\n\s*\n|\n.*(add_argument|option|\.on\b)|\n\W*\s-{1,2}[a-z]|\]\s*\[|,\s*["'][\w|-]+(=\w)?["']\s*=>`)
+	dry := regexp.MustCompile(dryWords)
+	for _, at := range place.FindAllStringIndex(s.source, -1) {
+		before := s.source[max(at[0]-20, 0):min(at[0]+1, at[1])]
+		lines := strings.SplitAfterN(s.source[at[1]:min(at[1]+400, len(s.source))], "\n", 5)
+		near := strings.Join(lines[:min(len(lines), 4)], "")
+		if end := next.FindStringIndex(near); end != nil {
+			near = near[:end[0]]
+		}
+		if !borrowed.MatchString(before) && dry.MatchString(near) {
+			return true
+		}
+	}
+	return false
+}
+
+// reads reports whether the script appears to look at a constant's path, or add to it.
+func (s *Script) reads(c *constant) bool {
+	names := []string{regexp.QuoteMeta(c.Name)}
+	for _, other := range s.constants {
+		if other != c && other.path == c.path {
+			names = append(names, regexp.QuoteMeta(other.Name))
+		}
+	}
+	name := `(\b(` + strings.Join(names, "|") + `)\b|` + regexp.QuoteMeta(strings.ToValidUTF8(c.path, "")) + `)`
+	named, reading := regexp.MustCompile(name), regexp.MustCompile(readWords)
+	plainly := regexp.MustCompile(`open\(\s*` + name + `\s*(\)|,\s*encoding)|` + name + `\.open\(\)|\b(cp|mv|copy\w*)\b[-\w\s]*\(?["${]*` + name + `["}]*[, ]`)
+	for line := range strings.Lines(s.source) {
+		if !isComment(line) && named.MatchString(line) && (reading.MatchString(named.ReplaceAllString(line, "X")) || plainly.MatchString(line)) {
+			return true
+		}
+	}
+	return false
+}
+
+// writtenLiterals lists the absolute paths that the source opens for writing with no constant between.
+func (s *Script) writtenLiterals() (paths []string) {
+	pattern := `(?:open\(\s*["'](/[^"'$\n{]+)["']\s*,\s*(?:mode=)?["'][wa]|(?:File\.write|(?:write|append)File(?:Sync)?)\(\s*["'](/[^"'$\n{]+)["']|['"]>>?['"]\s*,\s*["'](/[^"'$\n]+)["'])`
+	if s.Language == "shell" {
+		pattern = `(?m)^[^#\n]*(?:>|\btee(?: -a)? )\s*["']?(/[\w./+-]+)(?:["'\s;)]|$)`
+	}
+	for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(s.source, -1) {
+		if path := strings.Join(match[1:], ""); s.Language != "" {
+			paths = appendNew(paths, path)
+		}
+	}
+	return paths
+}
+
+// spells reports whether the source has a literal that is path.
+func (s *Script) spells(path string) bool {
+	return s.Language != "" && s.mentions(`(?m)^[^#\n]*(^|[\s"'=>])`+regexp.QuoteMeta(strings.ToValidUTF8(path, ""))+`/?(["'\s;)]|$)`)
+}
+
+// calls reports whether the script appears to run a command.
+func (s *Script) calls(command string) bool {
+	if s.Language == "shell" {
+		return s.mentions(`(?m)^([^#\n]*([;&|({` + "`" + `!]|\b(then|do|else|if|sudo|exec|trap)\s))?\s*'?(/[\w/]+/)?` + command + `\s`)
+	}
+	return s.Language != "" && s.mentions(`(?i)(system|exec|spawn|run|call|popen|output|cmd|command|qx)\w*\W{1,8}(sudo\W+)?(/[\w/]+/)?`+command+`["'\s]|`+"`"+command+`\s`)
+}
+
+// chooseStubs stands in for the commands that act through a daemon or on another host.
+func (d *Draft) chooseStubs() {
+	for command := range strings.FieldsSeq("systemctl service supervisorctl launchctl reboot shutdown pkill killall crontab " +
+		"docker podman kubectl ssh scp sftp sendmail mail mailx psql pg_dump pg_dumpall mysql mysqldump redis-cli aws gcloud rclone") {
+		if strings.Contains(d.source, command) && d.calls(command) {
+			d.Stubs = append(d.Stubs, command)
+		}
+	}
+	if d.calls("rsync") && d.mentions(`@[\w.${}-]+:|\w\.[a-z]+:[\w/]|\$\{?\w*(?i:host)\}?"?:|rsync://`) {
+		d.Stubs = append(d.Stubs, "rsync")
+	}
+	if len(d.Stubs) > 0 {
+		d.Note("no file fence holds %s, so each is a stub that prints nothing: give it the stdout that the script needs, and check its use with expect.calls", some(d.Stubs))
+	}
+}
+
+func isComment(line string) bool {
+	line = strings.TrimSpace(line)
+	return strings.HasPrefix(line, "#") || strings.HasPrefix(line, "//")
+}
