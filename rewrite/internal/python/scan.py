@@ -238,10 +238,15 @@ class Scan:
     def problem(self, reason: str, line: int, name: str, message: str) -> None:
         self.problems.append({"Reason": reason, "Line": line, "Name": name, "Message": message})
 
-    def run(self, shim: bytes) -> dict[str, Any]:
+    def may_have_sites(self) -> bool:
+        """Is false only for a file that names no constant, and starts no string with a slash or an escape."""
+        signs = [b'"/', b"'/", b'"\\', b"'\\", *(name.encode() for name in self.targets)]
+        return not self.source.isascii() or any(sign in self.source for sign in signs)
+
+    def run(self, shim: bytes, thorough: bool) -> dict[str, Any]:
         failures = (SyntaxError, ValueError, RecursionError, MemoryError)
         try:
-            if self.targets:
+            if self.targets and (thorough or self.may_have_sites()):
                 self.visit(compile(self.source, "<subject>", "exec", ast.PyCF_ONLY_AST, True))
             self.insertions.sort(key=lambda insertion: insertion[:2])
             pieces, done = [], 0
@@ -286,5 +291,10 @@ def main(sources: Sequence[tuple[bytes, bytes]], targets: Sequence[tuple[bytes, 
     for name, _ in sources:
         *folders, file = name.decode(errors="replace").split("/")
         modules |= {"", *folders[-1:]} if file == "__init__.py" else {file.partition(".")[0]}
-    answers = [Scan(source, targets, modules).run(shim) for _, source in sources]
+    answers = [Scan(source, targets, modules).run(shim, False) for _, source in sources]
+    if len({site["Target"] for answer in answers for site in answer["Sites"]}) < len(targets):
+        # "Did you mean" needs the names in the files that were passed over.
+        for i, (_, source) in enumerate(sources):
+            if not (scan := Scan(source, targets, modules)).may_have_sites():
+                answers[i] = scan.run(shim, True)
     sys.stdout.buffer.write(b"\n" + to_json(answers).encode(errors="replace"))
