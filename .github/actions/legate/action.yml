@@ -1,0 +1,64 @@
+name: legate
+description: Build legate from this action's own source, and run a gate.
+
+inputs:
+  file:
+    description: The manifest, or its folder.
+    default: .
+  fence:
+    description: auto, shadow, landlock or none. Empty leaves it to the manifest.
+    default: ""
+  report-dir:
+    description: Where the reports go.
+    default: legate-report
+  args:
+    description: More arguments for `legate run`, one to a line, such as --shard=1/3. No shell reads them.
+    default: ""
+  run:
+    description: With false, only put legate on PATH, as for `legate merge`.
+    default: "true"
+  allow-user-namespaces:
+    description: Lift Ubuntu's restriction on user namespaces, which the shadow fence needs. Done on GitHub's own runners only.
+    default: "true"
+
+runs:
+  using: composite
+  steps:
+    - uses: actions/setup-go@v5
+      with:
+        go-version: "1.26"
+        cache: false
+
+    - name: Build legate
+      shell: bash
+      env:
+        VERSION: ${{ github.action_ref }}
+      run: |
+        cd "$GITHUB_ACTION_PATH/../../.."
+        CGO_ENABLED=0 go build -trimpath -buildvcs=false -ldflags "-X main.version=$VERSION" -o "$RUNNER_TEMP/legate-bin/legate" ./cmd/legate
+        echo "$RUNNER_TEMP/legate-bin" >>"$GITHUB_PATH"
+
+    - name: Allow user namespaces
+      if: inputs.allow-user-namespaces == 'true' && runner.os == 'Linux' && runner.environment == 'github-hosted'
+      shell: bash
+      run: |
+        if [[ -e /proc/sys/kernel/apparmor_restrict_unprivileged_userns ]]; then
+          sudo -n sysctl -w kernel.apparmor_restrict_unprivileged_userns=0 ||
+            echo "::warning::User namespaces are still restricted, so the shadow fence may not work."
+        fi
+
+    - name: Run the gate
+      if: inputs.run != 'false'
+      shell: bash
+      env:
+        INPUT_FILE: ${{ inputs.file }}
+        INPUT_FENCE: ${{ inputs.fence }}
+        INPUT_REPORT_DIR: ${{ inputs.report-dir }}
+        INPUT_ARGS: ${{ inputs.args }}
+      run: |
+        args=(--file="$INPUT_FILE" --report-dir="$INPUT_REPORT_DIR")
+        if [[ -n $INPUT_FENCE ]]; then args+=(--fence="$INPUT_FENCE"); fi
+        while IFS= read -r arg; do
+          if [[ -n $arg ]]; then args+=("$arg"); fi
+        done <<<"$INPUT_ARGS"
+        legate run "${args[@]}"
