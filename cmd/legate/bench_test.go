@@ -1,0 +1,187 @@
+//go:build bench && linux
+
+package main_test
+
+import (
+	"crypto/rand"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+)
+
+// A contest times a gate beside its baseline. It is a measurement, not a test:
+// a missed target is printed, and only a gate that does not pass fails.
+type contest struct {
+	name     string
+	runs     int
+	prepare  func(t *testing.T, dir string) (subject, baseline []string)
+	maxRatio float64 // 0 if there is no baseline
+	maxMB    float64 // 0 if there is no target
+}
+
+const echoLeg = "{name: leg %d, run: echo hi, expect: {stdout: {contains: hi}}}"
+
+var contests = []contest{
+	{name: "200-legs", runs: 41, maxRatio: 1.25, prepare: func(t *testing.T, dir string) ([]string, []string) {
+		echo, err := exec.LookPath("echo")
+		benchCheck(t, err)
+		benchWrite(t, dir+"/bare.sh", "./subject.sh\n"+strings.Repeat(echo+" hi\n", 199))
+		return benchGate(t, dir, "gate", 200, echoLeg), []string{"sh", "bare.sh"}
+	}},
+	{name: "one-leg", runs: 101, maxRatio: 5, prepare: func(t *testing.T, dir string) ([]string, []string) {
+		return benchGate(t, dir, "gate", 1, echoLeg), []string{"bwrap", "--ro-bind", "/", "/", "true"}
+	}},
+	{name: "10000-legs", runs: 3, maxRatio: 11, maxMB: 150, prepare: func(t *testing.T, dir string) ([]string, []string) {
+		return benchGate(t, dir, "many", 10_000, echoLeg), benchGate(t, dir, "few", 1_000, echoLeg)
+	}},
+	{name: "2-jobs", runs: 3, maxRatio: 1 / 1.8, prepare: func(t *testing.T, dir string) ([]string, []string) {
+		benchWrite(t, dir+"/burn.sh", "i=0; while [ $i -lt 200000 ]; do i=$((i+1)); done\n")
+		gate := benchGate(t, dir, "gate", 41, "{name: leg %d, run: sh burn.sh, isolated: true}")
+		return append(slices.Clone(gate), "--jobs", "2"), append(gate, "--jobs", "1")
+	}},
+	{name: "1-GiB-file", runs: 5, maxRatio: 2.5, maxMB: 64, prepare: func(t *testing.T, dir string) ([]string, []string) {
+		f, err := os.Create(dir + "/live")
+		benchCheck(t, err)
+		_, err = io.CopyN(f, rand.Reader, 1<<30)
+		benchCheck(t, err, f.Sync(), f.Close())
+		return benchGate(t, dir, "gate", 50, echoLeg), []string{"openssl", "dgst", "-sha256", "live"}
+	}},
+	{name: "100000-files", runs: 5, maxRatio: 2, maxMB: 150, prepare: func(t *testing.T, dir string) ([]string, []string) {
+		benchCheck(t, os.Remove(dir+"/live"))
+		for i := range 100_000 {
+			benchWrite(t, fmt.Sprintf("%s/live/%03d/%06d", dir, i/500, i), strings.Repeat(strconv.Itoa(i), 200))
+		}
+		benchCheck(t, exec.Command("sync", "-f", dir).Run())
+		return benchGate(t, dir, "gate", 50, echoLeg), []string{"sh", "-c", "find live -type f | xargs sha256sum"}
+	}},
+	{name: "200-MiB-output", runs: 3, maxMB: 64, prepare: func(t *testing.T, dir string) ([]string, []string) {
+		return benchGate(t, dir, "gate", 2, "{name: leg %d, shell: 'yes | head -c 209715200; echo end', expect: {stdout: {contains: end}}}"), nil
+	}},
+}
+
+// benchGate writes a manifest of n legs, the first of which runs the subject, and returns its command.
+func benchGate(t *testing.T, dir, name string, n int, leg string) []string {
+	text := []string{"subject: subject.sh", "rewrite: {STATE: state}", "protect: [live]", "fence: shadow", "legs:",
+		"  - {name: subject, run: $SUBJECT, expect: {stdout: {contains: hi}}}"}
+	for i := 1; i < n; i++ {
+		text = append(text, "  - "+fmt.Sprintf(leg, i))
+	}
+	benchWrite(t, dir+"/"+name+".yaml", strings.Join(text, "\n")+"\n")
+	return []string{legateBinary(t), "run", "-f", name + ".yaml"}
+}
+
+func benchCheck(t *testing.T, errs ...error) {
+	t.Helper()
+	for _, err := range errs {
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func benchWrite(t *testing.T, path, text string) {
+	benchCheck(t, os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(text), 0o755))
+}
+
+func benchCommand(dir string, argv []string) *exec.Cmd {
+	cmd := exec.Command(argv[0], argv[1:]...)
+	cmd.Dir = dir
+	cmd.Env = []string{"PATH=/usr/local/bin:/usr/bin:/bin", "HOME=" + dir, "LANG=C.UTF-8", "TMPDIR=" + os.TempDir()}
+	return cmd
+}
+
+// elapsed runs a command with its output thrown away.
+func elapsed(t *testing.T, dir string, argv []string) time.Duration {
+	cmd, start := benchCommand(dir, argv), time.Now()
+	if err := cmd.Run(); err != nil {
+		out, _ := benchCommand(dir, argv).CombinedOutput()
+		t.Fatalf("%s: %v\n%s", argv, err, out)
+	}
+	return time.Since(start)
+}
+
+// peakMB runs a command once more, and adds up the peak memory of it and its
+// children. The kernel's own figure would be the largest of them, not the sum.
+func peakMB(t *testing.T, dir string, argv []string) (total float64) {
+	cmd, peaks, done := benchCommand(dir, argv), map[string]float64{}, make(chan error)
+	benchCheck(t, cmd.Start())
+	go func() { done <- cmd.Wait() }()
+	for tick := time.Tick(time.Millisecond); ; {
+		pids := []string{strconv.Itoa(cmd.Process.Pid)}
+		lists, _ := filepath.Glob("/proc/" + pids[0] + "/task/*/children")
+		for _, list := range lists {
+			children, _ := os.ReadFile(list)
+			pids = append(pids, strings.Fields(string(children))...)
+		}
+		for _, pid := range pids {
+			status, _ := os.ReadFile("/proc/" + pid + "/status")
+			var kB float64
+			if _, rest, ok := strings.Cut(string(status), "VmHWM:"); ok {
+				_, _ = fmt.Sscan(rest, &kB)
+				peaks[pid] = kB // the latest, since a child shows its parent's until it execs
+			}
+		}
+		select {
+		case <-tick:
+		case err := <-done:
+			benchCheck(t, err)
+			for _, kB := range peaks {
+				total += kB * 1024 / 1e6
+			}
+			return total
+		}
+	}
+}
+
+func median(times []time.Duration) time.Duration {
+	slices.Sort(times)
+	return times[len(times)/2]
+}
+
+func TestBench(t *testing.T) {
+	table := fmt.Sprintf("%-15s %10s %10s %20s %22s\n", "work", "legate", "baseline", "ratio (target)", "memory (target)")
+	for _, c := range contests {
+		t.Run(c.name, func(t *testing.T) { table += c.measure(t) })
+	}
+	fmt.Print("\n", table)
+}
+
+func (c contest) measure(t *testing.T) string {
+	dir := t.TempDir()
+	benchWrite(t, dir+"/subject.sh", "#!/bin/sh\nSTATE=$HOME/state\necho hi\n")
+	benchWrite(t, dir+"/state", strings.Repeat("live state\n", 1000))
+	benchWrite(t, dir+"/live", "")
+	gate, baseline := c.prepare(t, dir)
+	if baseline != nil {
+		if _, err := exec.LookPath(baseline[0]); err != nil {
+			t.Skip(baseline[0], "is not installed")
+		}
+	}
+
+	// The two take turns, so that a busy moment falls on both. The first turn warms the caches.
+	var ours, theirs []time.Duration
+	for range c.runs + 1 {
+		if ours = append(ours, elapsed(t, dir, gate)); baseline != nil {
+			theirs = append(theirs, elapsed(t, dir, baseline))
+		}
+	}
+	against := func(value, target float64, format string) string {
+		return fmt.Sprintf(format+" ("+format+") %s", value, target, map[bool]string{true: "met", false: "MISSED"}[value <= target])
+	}
+	took, base, ratio, memory := median(ours[1:]), "", "", ""
+	if baseline != nil {
+		base = median(theirs[1:]).Round(10 * time.Microsecond).String()
+		ratio = against(float64(took)/float64(median(theirs[1:])), c.maxRatio, "%.2f")
+	}
+	if c.maxMB > 0 {
+		memory = against(peakMB(t, dir, gate), c.maxMB, "%.0f MB")
+	}
+	return fmt.Sprintf("%-15s %10s %10s %20s %22s\n", c.name, took.Round(10*time.Microsecond), base, ratio, memory)
+}
