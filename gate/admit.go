@@ -148,6 +148,9 @@ func (r *run) prepare(ctx context.Context, s *subject) (ok bool, err error) {
 	if len(m.Subject.Interpreter) > 0 {
 		source.Interpreter = m.Subject.Interpreter[0]
 	}
+	if len(s.aliases) > 0 {
+		source.Replaces = s.aliases[0].path
+	}
 	for _, a := range s.aliases {
 		if a.root != s.Root {
 			source.Aliases = append(source.Aliases, a.root)

@@ -72,7 +72,7 @@ func (t *trial) sideWithFiles(a *attempt, name string) (side compare.Side, err e
 	for _, f := range slices.Concat(rm.subject.Files, rm.subject.Data, rm.subject.lent) {
 		own = append(own, sandbox.Mirror()+filepath.Join(rm.subject.Root, f.Name))
 	}
-	roots := []compare.Root{{Path: sandbox.Dir(), Tree: true, Except: append(own, sandbox.Mirror())}, {Path: sandbox.Mirror(), Tree: true, Except: own}}
+	roots := []compare.Root{{Path: sandbox.Dir(), Tree: true, Except: own}}
 	for _, path := range t.manifest.Writable {
 		roots = append(roots, compare.Root{Path: path, Tree: true})
 	}

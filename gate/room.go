@@ -73,7 +73,7 @@ func (rm *room) open() (err error) {
 		Sandbox: rm.sandbox.Dir(), TempDir: rm.sandbox.TempDir(), CacheDir: rm.sandbox.CacheDir(),
 		Writable: m.Writable, Sockets: m.Sockets, Inherit: slices.Concat(m.PassEnv, m.Secrets),
 		RouteEnv: func(route legs.Route, getenv func(string) string) []string {
-			return rm.sandbox.Env(route == legs.Original, getenv("PYTHONPATH"))
+			return rm.sandbox.Env(route == legs.Original, getenv)
 		},
 	}
 	if r.guard != nil {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -181,42 +180,4 @@ func (t *trial) describe(a *attempt) {
 	e.StdoutSize, e.StdoutSHA256, outErr = output.Digest(a.stdout, a.room.digestible)
 	e.StderrSize, e.StderrSHA256, errErr = output.Digest(a.stderr, a.room.digestible)
 	t.problems = append(t.problems, outErr, errErr)
-}
-
-// rerunCommand is what to type to run one leg again as this run did.
-func (r *run) rerunCommand(leg *manifest.Leg) string {
-	words := []string{"legate", "run"}
-	add := func(flag, value string) {
-		if value != "" {
-			words = append(words, flag, shellWord(value))
-		}
-	}
-	if r.manifest.Path != "legate.yaml" {
-		add("-f", r.manifest.Path)
-	}
-	add("--subject", r.opts.Subject)
-	add("--fence", r.opts.Fence)
-	add("--against", r.opts.Against)
-	if r.rounds() > 1 {
-		add("--repeat", fmt.Sprint(r.rounds()))
-	}
-	if r.opts.NoTrustCheck {
-		words = append(words, "--no-trust-check")
-	}
-	if r.opts.AllowUnchecked {
-		words = append(words, "--allow-unchecked")
-	}
-	add("--only", strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, "\n", "?", "\t", "?").Replace(leg.Name))
-	return strings.Join(words, " ")
-}
-
-// shellWord quotes text if a shell would need that.
-func shellWord(text string) string {
-	plain := func(c byte) bool {
-		return 'a' <= c|0x20 && c|0x20 <= 'z' || '0' <= c && c <= '9' || strings.IndexByte("_-./:=@%+,", c) >= 0
-	}
-	if !slices.ContainsFunc([]byte(text), func(c byte) bool { return !plain(c) }) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

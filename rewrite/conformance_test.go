@@ -200,7 +200,7 @@ func (s *scene) load(code string) (stderr string, exit int) {
 	s.Helper()
 	argv, err := s.sandbox.Loader()
 	s.must(err)
-	_, stderr, exit = s.try(s.sandbox.Env(false, ""), append(argv, code)...)
+	_, stderr, exit = s.try(s.sandbox.Env(false, unset), append(argv, code)...)
 	return stderr, exit
 }
 

@@ -29,7 +29,7 @@ func TestImportsFindTheRoutesVersion(t *testing.T) {
 		"import importlib.machinery as i; m = type(i)('x'); i.SourceFileLoader('x', 'app/collect.py').exec_module(m)",
 	} {
 		for original, want := range map[bool]string{false: s.dest(), true: s.live + "/state"} {
-			if got := s.run(s.sandbox.Env(original, ""), "python3", "-c", code+"; print(m.STATE)"); got != want {
+			if got := s.run(s.sandbox.Env(original, unset), "python3", "-c", code+"; print(m.STATE)"); got != want {
 				t.Errorf("original %v, %s: got %s", original, code, got)
 			}
 		}
@@ -55,7 +55,7 @@ func TestPackages(t *testing.T) {
 			s.build("box")
 			for original, want := range map[bool]string{false: s.dest(), true: s.live + "/state"} {
 				for _, dir := range []string{".", "app", "live"} {
-					if got := s.run(s.sandbox.Env(original, ""), "sh", "-c", "cd "+dir+"; python3 -m "+c.module); got != want {
+					if got := s.run(s.sandbox.Env(original, unset), "sh", "-c", "cd "+dir+"; python3 -m "+c.module); got != want {
 						t.Errorf("original %v, in %s: got %s", original, dir, got)
 					}
 				}
@@ -74,7 +74,7 @@ func TestPytestGetsTheCopy(t *testing.T) {
 	s := newScene(t, "collect.py", map[string]string{
 		"collect.py": collector, "test_it.py": test, "conftest.py": "import pytest\n@pytest.fixture\ndef word(): return 'new'\n",
 	})
-	s.build("box").run(append(s.sandbox.Env(false, ""), "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1"), "python3", "-m", "pytest", "-pno:cacheprovider", "--rootdir=app", "app")
+	s.build("box").run(append(s.sandbox.Env(false, unset), "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1"), "python3", "-m", "pytest", "-pno:cacheprovider", "--rootdir=app", "app")
 	s.expectFile(s.dest(), "new")
 	if _, err := os.Stat(s.live + "/state"); err == nil {
 		t.Error("the live path was written")
@@ -87,7 +87,7 @@ func TestPlantedBytecodeNeverRuns(t *testing.T) {
 		s := newScene(t, "collect.py", map[string]string{"collect.py": collector}).build("box")
 		s.write("planted.py", "STATE = 'planted'\n")
 		s.run(nil, "python3", "-c", "import importlib.util, py_compile as c; c.compile('planted.py', "+place+", invalidation_mode=c.PycInvalidationMode.UNCHECKED_HASH)")
-		for want, env := range map[string][]string{"planted": nil, s.dest(): s.sandbox.Env(false, ""), s.live + "/state": s.sandbox.Env(true, "")} {
+		for want, env := range map[string][]string{"planted": nil, s.dest(): s.sandbox.Env(false, unset), s.live + "/state": s.sandbox.Env(true, unset)} {
 			if got := s.run(env, "python3", "-c", "import sys; sys.path.insert(0, 'app'); import collect; print(collect.STATE)"); got != want {
 				t.Errorf("%s: got %s, want %s", place, got, want)
 			}
@@ -106,7 +106,7 @@ func TestPlantedModulesNeverRun(t *testing.T) {
 	for name := range files {
 		s.write(name, planted)
 	}
-	s.build("box").runCopy(s.sandbox.Env(false, "")...)
+	s.build("box").runCopy(s.sandbox.Env(false, unset)...)
 	if stderr, exit := s.load("assert subject.STATE"); exit != 0 {
 		t.Error(stderr)
 	}
@@ -122,10 +122,12 @@ func TestHookChainsToSitecustomize(t *testing.T) {
 	t.Parallel()
 	s := single(t, "collect.py", collector).build("box")
 	s.write("site/sitecustomize.py", "WORD = 'chained'\n")
-	if got := s.run(s.sandbox.Env(false, s.scratch+"/site"), "python3", "-c", "import sitecustomize as s; print(s.WORD)"); got != "chained" {
+	if got := s.run(s.sandbox.Env(false, func(string) string { return s.scratch + "/site" }), "python3", "-c", "import sitecustomize as s; print(s.WORD)"); got != "chained" {
 		t.Errorf("got %q", got)
 	}
 	if err := s.program.Sandbox(s.scratch + "/a:b").Build(); err == nil || !strings.Contains(err.Error(), "colon") {
 		t.Errorf("a sandbox that cannot be on the import path gave %v", err)
 	}
 }
+
+func unset(string) string { return "" }

@@ -52,7 +52,7 @@ func TestCompiledSubjectIsOnlyCopied(t *testing.T) {
 	s.constants, s.subject.Data = nil, []rewrite.File{{Name: "conf/a.py", Data: []byte("(")}}
 	s.build("box").expectFile(s.sandbox.Subject(), "\x7fELF STATE=1")
 	s.expectFile(s.sandbox.Mirror()+s.subject.Root+"/conf/a.py", "(")
-	if _, err := s.sandbox.Loader(); err == nil || s.sandbox.Files()[0].Changed || s.sandbox.Env(false, "") != nil {
+	if _, err := s.sandbox.Loader(); err == nil || s.sandbox.Files()[0].Changed || s.sandbox.Env(false, unset) != nil {
 		t.Error("a compiled subject has a loader, a change or an environment")
 	}
 }

@@ -96,14 +96,14 @@ func (sb *Sandbox) TempDir() string { return sb.rt.Dir + "/tmp" }
 func (sb *Sandbox) CacheDir() string { return sb.rt.Dir + "/cache" }
 
 // Env returns the variables, as NAME=value, that a leg needs on its route. They make Python's imports
-// find the copy, or the original if original is set, and never cached bytecode in place of either;
-// pythonPath is the PYTHONPATH that the leg would otherwise have. They also let a JavaScript copy
-// find the original's packages. Other languages need none.
-func (sb *Sandbox) Env(original bool, pythonPath string) []string {
+// find the copy, or the original if original is set, and never cached bytecode in place of either.
+// They also let a JavaScript copy find the original's packages. Other languages need none.
+// getenv gives the values that the leg would otherwise have, which are extended.
+func (sb *Sandbox) Env(original bool, getenv func(name string) string) []string {
 	var env []string
 	for _, l := range sb.program.languages() {
 		if hooked, ok := l.(lang.ImportHook); ok {
-			env = append(env, hooked.Env(sb.rt, original, pythonPath)...)
+			env = append(env, hooked.Env(sb.rt, original, getenv)...)
 		}
 	}
 	return env
@@ -132,7 +132,7 @@ func (sb *Sandbox) build() error {
 	if sb.err != nil {
 		return sb.err
 	}
-	if strings.Contains(sb.rt.Dir, ":") && slices.ContainsFunc(sb.Env(false, ""), isPythonPath) {
+	if strings.Contains(sb.rt.Dir, ":") && slices.ContainsFunc(sb.Env(false, func(string) string { return "" }), isPythonPath) {
 		return fmt.Errorf("%s cannot go on Python's import path, since it holds a colon; set TMPDIR to a folder without one", sb.rt.Dir)
 	}
 	if err := makePrivate(sb.rt.Dir); err != nil {

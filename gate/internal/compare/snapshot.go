@@ -25,14 +25,13 @@ const (
 // A Root is something to put in a [Snapshot].
 type Root struct {
 	Path   string   // absolute; it need not exist
-	Label  string   // pairs it with the other side's; by default Path, normalised
-	Tree   bool     // also take what lies under it
+	Tree   bool     // take the files under it, and no folder for its own sake
 	Except []string // absolute paths under it to leave out
 }
 
 // A Snapshot is the files of one side, kept so that the side's sandbox can go.
 type Snapshot struct {
-	entries map[string]entry // by label
+	entries map[string]entry // by normalised path, which pairs it with the other side's
 	spool   *output.Spool
 }
 
@@ -51,7 +50,7 @@ type entry struct {
 func TakeSnapshot(fsys fs.FS, roots []Root, normaliser *output.Replacer, dir string) (*Snapshot, error) {
 	t := taker{&Snapshot{map[string]entry{}, output.NewSpool(dir)}, fsys, normaliser}
 	for _, root := range roots {
-		if err := t.take(root, root.Path, cmp.Or(root.Label, normaliser.String(root.Path))); err != nil {
+		if err := t.take(root, root.Path); err != nil {
 			t.Close()
 			return nil, fmt.Errorf("recording %s: %w", root.Path, err)
 		}
@@ -73,7 +72,7 @@ type taker struct {
 	normaliser *output.Replacer
 }
 
-func (t taker) take(root Root, file, label string) error {
+func (t taker) take(root Root, file string) error {
 	if slices.Contains(root.Except, file) {
 		return nil
 	}
@@ -91,9 +90,11 @@ func (t taker) take(root Root, file, label string) error {
 	case err != nil:
 		return err
 	}
-	t.entries[label] = e
+	if !root.Tree || !e.mode.IsDir() {
+		t.entries[t.normaliser.String(file)] = e
+	}
 	for _, child := range children {
-		if err := t.take(root, path.Join(file, child.Name()), path.Join(label, child.Name())); err != nil {
+		if err := t.take(root, path.Join(file, child.Name())); err != nil {
 			return err
 		}
 	}

@@ -144,7 +144,10 @@ func TestPackagesResolveAsForTheOriginal(t *testing.T) {
 			if _, exit := w.run([]string{"node", w.rt.Copy(name)}); exit == 0 {
 				t.Fatal("the copy finds its packages unaided")
 			}
-			env := language{}.Env(w.rt, false, "")
+			env := language{}.Env(w.rt, false, func(string) string { return "--no-warnings" })
+			if !strings.HasSuffix(env[0], " --no-warnings") {
+				t.Errorf("the leg's own options are lost: %s", env)
+			}
 			w.wantRedirected(w.rt.Copy(name), env...)
 			if output, _ := w.run([]string{"node", w.rt.Root + "/" + name}, env...); contents(w.live+"/state") != "new" {
 				t.Errorf("the original no longer uses its own helper: %s", output)

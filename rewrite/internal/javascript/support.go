@@ -70,12 +70,11 @@ func (language) Loader(rt *lang.Runtime, main lang.Source) []string {
 var _ lang.ImportHook = language{}
 
 // Env lets a copy find the packages that its original would. A process whose
-// main program is not a copy is unaffected. The value is one option, which may
-// be joined to a leg's own NODE_OPTIONS with a space.
-func (language) Env(rt *lang.Runtime, original bool, _ string) []string {
+// main program is not a copy is unaffected.
+func (language) Env(rt *lang.Runtime, original bool, getenv func(string) string) []string {
 	if original {
 		return nil
 	}
 	quoted := strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(path.Join(rt.Home, packagesFile))
-	return []string{`NODE_OPTIONS=--require "` + quoted + `"`}
+	return []string{strings.TrimSpace(`NODE_OPTIONS=--require "` + quoted + `" ` + getenv("NODE_OPTIONS"))}
 }

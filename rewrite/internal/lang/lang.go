@@ -148,6 +148,6 @@ type Candidate struct {
 // ImportHook is implemented by a [Language] that can steer imports through a leg's environment.
 type ImportHook interface {
 	// Env returns NAME=value pairs that make imports of captured files find the copy, or the
-	// original. searchPath is the module search path that the leg would otherwise have.
-	Env(rt *Runtime, original bool, searchPath string) []string
+	// original. getenv gives the values that the leg would otherwise have.
+	Env(rt *Runtime, original bool, getenv func(name string) string) []string
 }

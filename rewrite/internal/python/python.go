@@ -161,12 +161,12 @@ func importRoots(rt *lang.Runtime) []string {
 	return slices.Compact(append(roots, rt.Copy("")))
 }
 
-func (python) Env(rt *lang.Runtime, original bool, searchPath string) []string {
+func (python) Env(rt *lang.Runtime, original bool, getenv func(string) string) []string {
 	hook := rt.Home + "/copy"
 	if original {
 		hook = rt.Home + "/original"
 	}
-	if searchPath != "" {
+	if searchPath := getenv("PYTHONPATH"); searchPath != "" {
 		hook += ":" + searchPath
 	}
 	// pytest otherwise objects when a captured test file's __file__ is the copy's.
