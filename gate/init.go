@@ -205,7 +205,7 @@ func (d *drafter) work(ctx context.Context) (err error) {
 	} else if err := d.study(ctx); err != nil {
 		return err
 	}
-	if len(d.Guarded()) == 0 {
+	if d.ProtectOutputs(); len(d.Guarded()) == 0 {
 		d.Note("no live state was found, so the manifest does not load until you name some at FILL IN")
 	} else if err := d.repair(ctx); err != nil {
 		return err

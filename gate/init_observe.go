@@ -117,7 +117,7 @@ func (d *drafter) study(ctx context.Context) error {
 	case d.real.TimedOut:
 		d.Note("the script was stopped after %v, so it may write more: if it never ends by itself, give it arguments for one pass after --", patience)
 	case !d.real.succeeded():
-		d.Note("the script failed (%s), so it may write more: it had no network, no input and only the arguments after --; `legate run` shows what it printed", exitOf(d.real.Result))
+		d.Note("the script failed (%s), so it may write more: it had no input, only the arguments after --, and no network (a leg can ask for network: true); `legate run` shows what it printed", exitOf(d.real.Result))
 	}
 	if err := d.learnConstants(ctx); err != nil {
 		return err
@@ -179,7 +179,7 @@ func (d *drafter) learnConstants(ctx context.Context) error {
 			return err
 		}
 		if len(report.Constants) > 0 && len(report.Constants[0].Others) > 0 {
-			d.Learn(suspects[0], report.Constants[0].Others)
+			d.Learn(suspects[0], report.Constants[0].Others, d.real.writes)
 		}
 	}
 	return nil
@@ -239,7 +239,7 @@ func (d *drafter) guessDryRun() {
 	}
 	switch {
 	case i >= 0 && d.Dry.OnCopy:
-		d.Note("with %s the script may still make temporary files beside its state, so that leg runs the copy", d.Dry.Flag)
+		d.Note("with %s the script may still write a temporary file, a lock or a log, so that leg runs the copy", d.Dry.Flag)
 	case i < 0 && len(flags) > 0:
 		d.Note("nothing shows that %s asks for a dry run: if it does, list it under dry_run_flags and add a leg", flags[0].Name)
 	}

@@ -6,6 +6,7 @@ import (
 	"os"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/legate-ci/legate/gate/internal/draft"
 	"github.com/legate-ci/legate/legs"
@@ -21,7 +22,7 @@ func (d *drafter) try(ctx context.Context, text *draft.Draft) (*reports.Report, 
 	}
 	g, err := Load(path)
 	if err != nil {
-		return &reports.Report{Errors: []reports.Problem{{Message: err.Error()}}}, nil
+		return &reports.Report{Errors: []reports.Problem{{Message: strings.ReplaceAll(err.Error(), path, "the draft")}}}, nil
 	}
 	g.manifest.Dir = d.Dir
 	for i := range g.manifest.Legs {
@@ -61,7 +62,7 @@ func (d *drafter) repair(ctx context.Context) error {
 	}
 }
 
-// A mender changes one thing about a draft at a time, and never what it protects for the less.
+// A mender changes one thing about a draft at a time, so that it passes.
 type mender struct {
 	*drafter
 	triedMoving bool
@@ -99,8 +100,9 @@ func (m *mender) mendRefusal(refusal reports.Refusal, report *reports.Report) bo
 	case reports.ReasonConstantMismatch:
 		for _, c := range report.Constants {
 			if !c.Declared && len(c.Others) > 0 {
-				m.Learn(c.Name, c.Others)
+				m.Learn(c.Name, c.Others, m.real.writes)
 				m.Choose(m.real.writes)
+				m.ProtectOutputs()
 				return len(m.Guarded()) > 0
 			}
 		}

@@ -2,7 +2,6 @@ package draft
 
 import (
 	"cmp"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -23,6 +22,7 @@ type Write struct {
 // what a run wrote. It starts afresh on each call.
 func (d *Draft) Choose(writes []Write) {
 	d.Rewrite, d.Protect, d.Expect = nil, nil, nil
+	writes = d.withoutOutputs(writes)
 	d.nameLiterals(writes)
 	chosen := map[*constant]bool{}
 	for _, c := range d.constants {
@@ -55,9 +55,39 @@ func (d *Draft) Choose(writes []Write) {
 			d.protect(c.path, c.Value)
 		}
 	}
+	for _, template := range d.writtenUnderVariables() {
+		if path, ok := expand(template); ok && !d.guards(absolute(path, d.WorkDir)) && !d.tooBroad(absolute(path, d.WorkDir)) {
+			d.protect(absolute(path, d.WorkDir), template)
+		}
+	}
 	d.protectUnheld(unheld, writes)
 	d.chooseExpectations(writes)
 	d.chooseData()
+}
+
+// withoutOutputs sets aside the writes that the arguments asked for. A path
+// that exists, or that the script knows by itself, is live state all the same.
+func (d *Draft) withoutOutputs(writes []Write) []Write {
+	d.Outputs = nil
+	for _, arg := range d.Args {
+		_, value := cutOption(arg)
+		path := absolute(value, d.WorkDir)
+		known := slices.ContainsFunc(d.constants, func(c *constant) bool { return c.Value != "" && d.usable(c) && c.Written && within(path, c.path) })
+		asked := func(w Write) bool { return within(w.Path, watch.Resolve(path)) }
+		if !exists(path) && !known && slices.ContainsFunc(writes, asked) {
+			d.Outputs, writes = append(d.Outputs, path), slices.DeleteFunc(slices.Clone(writes), asked)
+		}
+	}
+	return writes
+}
+
+// ProtectOutputs guards the paths that the arguments named, now that no leg does.
+func (d *Draft) ProtectOutputs() {
+	for _, path := range d.Outputs {
+		d.protect(path, "")
+		d.Expect = append(d.Expect, Expectation{Name: "SANDBOX", Suffix: "/" + escapeGlob(filepath.Base(path))})
+		d.Note("legs write %s in the sandbox, not where the arguments put it", filepath.Base(path))
+	}
 }
 
 // usable reports whether a constant could stand under rewrite.
@@ -123,9 +153,8 @@ func (d *Draft) nameLiterals(writes []Write) {
 		for name = cmp.Or(name, "STATE") + "_PATH"; d.constant(name) != nil || strings.Contains(d.source, name); {
 			name += "_"
 		}
-		c := &constant{path: filepath.Clean(path)}
-		c.Name, c.Written = name, true
-		d.constants = append(d.constants, c)
+		c := d.addConstant(name)
+		c.path, c.Written = filepath.Clean(path), true
 	}
 }
 
@@ -162,121 +191,29 @@ func (d *Draft) guards(path string) bool {
 func (d *Draft) chooseExpectations(writes []Write) {
 	const most = 8
 	digits := regexp.MustCompile(`\d[\d_:.T-]*\d`)
+	add := func(file Expectation) {
+		if len(d.Expect) < most && !slices.ContainsFunc(d.Expect, func(e Expectation) bool { return e.Name == file.Name && e.Suffix == file.Suffix }) {
+			d.Expect = append(d.Expect, file)
+		}
+	}
 	for _, e := range d.Rewrite {
-		if !d.Ran && !isFolder(e.Path) && !isTemporary(e.Path) && (filepath.Ext(e.Path) != "" || exists(e.Path) || strings.HasSuffix(strings.ToUpper(e.Name), "FILE")) {
-			d.Expect = append(d.Expect, Expectation{Name: e.Name})
+		for _, c := range d.constants {
+			if !d.Ran && c.Written && c.path != "" && within(c.path, e.Path) && c.isFile() && !isTemporary(c.path) {
+				add(Expectation{Name: e.Name, Suffix: escapeGlob(c.path[len(e.Path):])})
+			}
 		}
 		live := watch.Resolve(e.Path)
 		for _, w := range writes {
-			if w.Folder || w.Gone || !within(w.Path, live) {
+			deeper := func(in Entry) bool { return len(in.Path) > len(e.Path) && within(w.Path, watch.Resolve(in.Path)) }
+			if w.Folder || w.Gone || !within(w.Path, live) || slices.ContainsFunc(d.Rewrite, deeper) {
 				continue
 			}
 			file := Expectation{Name: e.Name, Suffix: escapeGlob(w.Path[len(live):]), Filled: w.Filled}
 			if varies(file.Suffix) {
 				file.Suffix, file.Filled = digits.ReplaceAllString(file.Suffix, "*"), false
 			}
-			if len(d.Expect) < most && !slices.Contains(d.Expect, file) {
-				d.Expect = append(d.Expect, file)
-			}
+			add(file)
 		}
-	}
-}
-
-// Suspects names the constants that a run should be asked about, the likeliest
-// first, since it wrote paths that no known constant is.
-func (d *Draft) Suspects(writes []Write) (names []string) {
-	var loose []string
-	for _, w := range writes {
-		if held := d.holders(w); !w.Folder && (held == nil || watch.Resolve(held[0].path) != w.Path) {
-			loose = append(loose, filepath.Base(w.Path))
-		}
-	}
-	for _, wanted := range []func(*constant) bool{
-		func(c *constant) bool { return c.path == "" && c.Written },
-		func(c *constant) bool {
-			return c.path != "" && slices.Contains(loose, filepath.Base(c.path)) && !slices.ContainsFunc(writes, func(w Write) bool { return w.Path == watch.Resolve(c.path) })
-		},
-		func(c *constant) bool { return c.path == "" },
-	} {
-		for _, c := range d.constants {
-			if loose != nil && wanted(c) && !slices.ContainsFunc(writes, func(w Write) bool { return slices.Contains(d.holders(w), d.constant(c.DerivedFrom)) }) {
-				names = appendNew(names, c.Name)
-			}
-		}
-	}
-	return names
-}
-
-// Learn records the paths that a run saw a constant take. It keeps one only if
-// the next run will have it too.
-func (d *Draft) Learn(name string, values []string) {
-	c := d.constant(name)
-	if c == nil {
-		return
-	}
-	c.path, c.Value = "", ""
-	if len(values) == 1 && filepath.IsAbs(values[0]) && !varies(filepath.Base(values[0])) {
-		c.path = values[0]
-	}
-}
-
-// LeavesScratch reports whether the script has a constant for a temporary file
-// beside its state, which even a dry run may write.
-func (d *Draft) LeavesScratch() bool {
-	return slices.ContainsFunc(d.constants, func(c *constant) bool { return c.Written && d.usable(c) && isTemporary(c.path) })
-}
-
-// Move picks the variables, or the working directory, under which the paths of
-// Protect lie, for the real leg to have in the sandbox. It reports whether all have one.
-func (d *Draft) Move() bool {
-	for _, e := range d.Protect {
-		best, longest := "", 0
-		for _, name := range slices.Concat(d.PassEnv, []string{"HOME", "."}) {
-			dir := watch.Resolve(absolute(cmp.Or(os.Getenv(name), "."), d.WorkDir))
-			if (name == "." || os.Getenv(name) != "") && within(e.Path, dir) && e.Path != dir && len(dir) > longest {
-				best, longest = name, len(dir)
-			}
-		}
-		if best == "" {
-			d.Moved = nil
-			return false
-		}
-		d.Moved = appendNew(d.Moved, best)
-	}
-	return d.Moved != nil
-}
-
-// NoteDoubts says which constants were left out, and what the checks do not show.
-func (d *Draft) NoteDoubts() {
-	var unknown, unwritten, seeded []string
-	rewritten := map[*constant]bool{}
-	for _, e := range d.Rewrite {
-		rewritten[d.constant(e.Name)] = true
-		if e.Seed && exists(e.Path) && slices.ContainsFunc(d.Expect, func(x Expectation) bool { return x.Name == e.Name }) {
-			seeded = append(seeded, e.Name)
-		}
-		if e.Huge {
-			d.Note("%s is too big to copy for each run, so it starts absent: give it a small seed if the script needs one", e.Name)
-		}
-	}
-	for _, c := range d.constants {
-		holdsOthers := slices.ContainsFunc(d.Guarded(), func(live string) bool { return within(live, c.path) })
-		switch {
-		case rewritten[c] || d.follows(c, rewritten):
-		case c.path == "" && (c.Written || !d.Ran && c.Name == strings.ToUpper(c.Name)):
-			unknown = append(unknown, c.Name)
-		case d.usable(c) && !holdsOthers && !d.guards(c.path) && !slices.Contains(d.Data, c.path) && !slices.Contains(d.Helpers, c.path):
-			unwritten = append(unwritten, c.Name)
-		}
-	}
-	if unknown != nil {
-		d.Note("the path in %s could not be worked out, or is not the same on every run: if it is live state, add it to rewrite or protect", some(unknown))
-	}
-	if unwritten != nil {
-		d.Note("no write was found to %s: if other arguments or input lead to one, add it to rewrite or protect", some(unwritten))
-	}
-	if seeded != nil {
-		d.Note("the live data is copied to %s before the legs run, so finding a file there proves little: check what a run adds, with contains or json", some(seeded))
 	}
 }
 

@@ -1,6 +1,7 @@
 package draft
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -18,7 +19,7 @@ const (
 		`without (actually )?(writ|chang|modif|sav)|(do not|don'?t|never) (actually |really )?(write|change|modify|save|delete|touch|do any|make any)`
 	// passingOn is a line that hands an option to another program.
 	passingOn = `subprocess|\.(append|extend|push)\(|\bpush\b|\bsystem\b|\bspawn|\bexec|\+=|<<|\b(rsync|git|kubectl|apt-get|certbot)\b`
-	readWords = `(?i)read|load|pars|exist|is_?file|\bfile\?|\bstat\b|connect|sqlite|\bdbm|shelve|\btie\b|append|foreach|\.size|mtime|glob|listdir|` +
+	readWords = `(?i)(\b|_)read|load|parse(\b|_?file)|exists?\b|existsSync|is_?file|\bfile\?|\bstat\b|connect|sqlite|\bdbm|shelve|\btie\b|append|foreach|\.size|mtime|glob|listdir|` +
 		`\b(cat|grep|awk|sed|jq|head|tail|wc|sort|cmp|diff|source|gzip)\b|<|>>|(^|[\s(!])-[efrs]\s|["'](a|ab|a\+|r|rb|r\+)["']|--reference`
 )
 
@@ -98,6 +99,11 @@ func (s *Script) reads(c *constant) bool {
 			names = append(names, regexp.QuoteMeta(other.Name))
 		}
 	}
+	for _, a := range s.assignments() {
+		if strings.Trim(a.value, `"${}; `) == c.Name {
+			names = append(names, a.name)
+		}
+	}
 	name := `(\b(` + strings.Join(names, "|") + `)\b|` + regexp.QuoteMeta(strings.ToValidUTF8(c.path, "")) + `)`
 	named, reading := regexp.MustCompile(name), regexp.MustCompile(readWords)
 	plainly := regexp.MustCompile(`open\(\s*` + name + `\s*(\)|,\s*encoding)|` + name + `\.open\(\)|\b(cp|mv|copy\w*)\b[-\w\s]*\(?["${]*` + name + `["}]*[, ]`)
@@ -107,6 +113,51 @@ func (s *Script) reads(c *constant) bool {
 		}
 	}
 	return false
+}
+
+// writes reports whether a line of the source appears to write a constant's path. The survey knows
+// better, but not what one file does with another's constant.
+func (s *Script) writes(name string) bool {
+	name = `["'{$]*(\w+(\.|::))?` + name + `\b`
+	return s.mentions(`(?m)^[^#\n]*(` + strings.Join([]string{
+		`\s\d?>>?\s*"?\$\{?` + name, `['"]>>?['"]\s*,\s*` + name, `\b(mkdir|touch|tee|rm)( -\w+)* ` + name,
+		`open\(\s*` + name + `\s*,\s*(mode=)?["'][wax]`, name + `\.(write_text|write_bytes|touch|mkdir|unlink|open\(["'][wax])`,
+		`(filename=|(makedirs|mkdir_p|FileHandler|Logger\.new|File\.write|connect|(write|append)File(Sync)?)\()\s*` + name,
+	}, "|") + `)`)
+}
+
+// An assignment is a line that gives a name a value.
+type assignment struct{ name, value string }
+
+func (s *Script) assignments() (found []assignment) {
+	line := regexp.MustCompile(`(?m)^[ \t]*(?:(?:export|readonly|local|const|let|var|my|our) +)*\$?([A-Za-z_]\w*)(?:: *\w+)? *= *([^=~\n].*)`)
+	if s.Language != "" {
+		for _, match := range line.FindAllStringSubmatch(s.source, -1) {
+			found = append(found, assignment{match[1], match[2]})
+		}
+	}
+	return found
+}
+
+// addFileNames finds the constants that are a bare file name, which only their use shows to be a path.
+func (s *Script) addFileNames() {
+	fileName := regexp.MustCompile(`^["']?([\w.-]*\.[a-z]\w*)["']?;?\s*(#.*|//.*)?$`)
+	for _, a := range s.assignments() {
+		quoted := s.Language == "shell" || strings.ContainsAny(a.value[:1], `"'`)
+		if match := fileName.FindStringSubmatch(a.value); match != nil && quoted && s.constant(a.name) == nil && s.writes(a.name) {
+			s.addConstant(a.name).Value = match[1]
+		}
+	}
+}
+
+// writtenUnderVariables lists, as templates, the paths that a shell script redirects to with no constant between.
+func (s *Script) writtenUnderVariables() (templates []string) {
+	for _, match := range regexp.MustCompile(`(?m)^[^#\n]*>\s*"?(?:~|\$\{?(\w+)\}?)"?(/[\w./+-]+)(?:["\s;)]|$)`).FindAllStringSubmatch(s.source, -1) {
+		if name := cmp.Or(match[1], "HOME"); s.Language == "shell" && s.constant(name) == nil && !slices.Contains(sandboxed, name) {
+			templates = append(templates, "${"+name+"}"+match[2])
+		}
+	}
+	return templates
 }
 
 // writtenLiterals lists the absolute paths that the source opens for writing with no constant between.

@@ -21,6 +21,9 @@ type Draft struct {
 	Dir, WorkDir string
 	Args         []string
 
+	// Outputs are new paths that Args tell the script to write. Legs name the sandbox instead.
+	Outputs []string
+
 	Data    []string
 	Rewrite []Entry
 	Protect []Entry

@@ -96,15 +96,16 @@ func (d *Draft) addData(path string) bool {
 	holds := func(file string) bool { return within(file, path) }
 	covered := slices.ContainsFunc(d.Data, func(dir string) bool { return within(path, dir) })
 	foreign := slices.Contains([]string{".git", "node_modules", "__pycache__", "venv", ".venv", "legate-report"}, filepath.Base(path))
-	if covered || foreign || !exists(path) || d.guards(path) || holds(d.Path) || holds(d.Dir) || slices.ContainsFunc(d.Helpers, holds) || d.onlyState(path) || isHuge(path) || !d.widen(path) {
+	// Where inputs and state share a folder, only the inputs are wanted.
+	if entries, err := os.ReadDir(path); err == nil && !covered && !d.guards(path) && !holds(d.Path) && slices.ContainsFunc(d.Guarded(), holds) {
+		for _, entry := range entries {
+			d.addData(filepath.Join(path, entry.Name()))
+		}
+		return false
+	}
+	if covered || foreign || !exists(path) || d.guards(path) || holds(d.Path) || holds(d.Dir) || slices.ContainsFunc(d.Helpers, holds) || isHuge(path) || !d.widen(path) {
 		return false
 	}
 	d.Data = append(slices.DeleteFunc(d.Data, holds), path)
 	return true
-}
-
-// onlyState reports whether a folder has nothing in it but protected paths.
-func (d *Draft) onlyState(path string) bool {
-	entries, err := os.ReadDir(path)
-	return err == nil && !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return !d.guards(filepath.Join(path, e.Name())) })
 }

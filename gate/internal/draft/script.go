@@ -124,6 +124,12 @@ func (s *Script) constant(name string) *constant {
 	return nil
 }
 
+func (s *Script) addConstant(name string) *constant {
+	c := &constant{Candidate: rewrite.Candidate{Name: name}}
+	s.constants = append(s.constants, c)
+	return c
+}
+
 // widen moves the root up until it holds path, unless that would take in more than one project.
 func (s *Script) widen(path string) bool {
 	const mostLevels = 3

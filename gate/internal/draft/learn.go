@@ -1,0 +1,143 @@
+package draft
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/legate-ci/legate/watch"
+)
+
+// Suspects names the constants that a run should be asked about, the likeliest
+// first, since it wrote paths that no known constant is.
+func (d *Draft) Suspects(writes []Write) (names []string) {
+	var loose []string // how the source might spell those paths
+	for _, w := range d.withoutOutputs(writes) {
+		if held := d.holders(w); !w.Folder && (held == nil || watch.Resolve(held[0].path) != w.Path) {
+			loose = appendNew(loose, filepath.Base(w.Path))
+			if folder := filepath.Dir(w.Path); !d.tooBroad(folder) && (held == nil || watch.Resolve(held[0].path) != folder) {
+				loose = appendNew(loose, "/"+filepath.Base(folder), `"`+filepath.Base(folder)+`"`, "'"+filepath.Base(folder)+"'")
+			}
+		}
+	}
+	// The survey passes over a name that does not look like a path's.
+	for _, a := range d.assignments() {
+		named := slices.ContainsFunc(loose, func(base string) bool { return strings.Contains(a.value, base) })
+		if named && d.constant(a.name) == nil && !slices.Contains(sandboxed, a.name) {
+			d.addConstant(a.name)
+			names = append(names, a.name)
+		}
+	}
+	for _, wanted := range []func(*constant) bool{
+		func(c *constant) bool { return c.path == "" && c.Written },
+		func(c *constant) bool {
+			return c.path != "" && slices.Contains(loose, filepath.Base(c.path)) && !slices.ContainsFunc(writes, func(w Write) bool { return w.Path == watch.Resolve(c.path) })
+		},
+		func(c *constant) bool { return c.path == "" },
+	} {
+		for _, c := range d.constants {
+			if loose != nil && wanted(c) && !slices.ContainsFunc(writes, func(w Write) bool { return slices.Contains(d.holders(w), d.constant(c.DerivedFrom)) }) {
+				names = appendNew(names, c.Name)
+			}
+		}
+	}
+	return names
+}
+
+// Learn records the paths that a run saw a constant take. Where the next run
+// will not have the same, their folder stands for them if a write needs it.
+func (d *Draft) Learn(name string, values []string, writes []Write) {
+	c := d.constant(name)
+	if c == nil {
+		return
+	}
+	c.path, c.Value = "", ""
+	if len(values) == 0 || slices.ContainsFunc(values, func(value string) bool { return !filepath.IsAbs(value) }) {
+		return
+	}
+	folder, base := filepath.Dir(values[0]), filepath.Base(values[0])
+	for _, value := range values {
+		folder = commonFolder(folder, value)
+	}
+	if len(values) == 1 && (!varies(base) || strings.Contains(d.source, base)) {
+		c.path = values[0]
+	} else if slices.ContainsFunc(writes, func(w Write) bool { return !w.Folder && within(w.Path, folder) && d.holders(w) == nil }) {
+		c.path = folder
+	}
+}
+
+// LeavesScratch reports whether the script has a constant for a temporary file,
+// a lock or a log, which even a dry run may write.
+func (d *Draft) LeavesScratch() bool {
+	return slices.ContainsFunc(d.constants, func(c *constant) bool {
+		return c.Written && d.usable(c) && (isTemporary(c.path) || filepath.Ext(c.path) == ".log")
+	})
+}
+
+// Move picks the variables, or the working directory, under which the paths of
+// Protect lie, for the real leg to have in the sandbox. It reports whether all have one.
+func (d *Draft) Move() bool {
+	for _, e := range d.Protect {
+		best, longest := "", 0
+		for _, name := range slices.Concat(d.PassEnv, []string{"HOME", "."}) {
+			dir := watch.Resolve(absolute(cmp.Or(os.Getenv(name), "."), d.WorkDir))
+			if (name == "." || os.Getenv(name) != "") && within(e.Path, dir) && e.Path != dir && len(dir) > longest {
+				best, longest = name, len(dir)
+			}
+		}
+		if best == "" {
+			d.Moved = nil
+			return false
+		}
+		d.Moved = appendNew(d.Moved, best)
+	}
+	return d.Moved != nil
+}
+
+// NoteDoubts says which constants were left out, and what the checks do not show.
+func (d *Draft) NoteDoubts() {
+	var unknown, unwritten, seeded []string
+	rewritten := map[*constant]bool{}
+	for _, e := range d.Rewrite {
+		rewritten[d.constant(e.Name)] = true
+		if e.Seed && exists(e.Path) && slices.ContainsFunc(d.Expect, func(x Expectation) bool { return x.Name == e.Name }) {
+			seeded = append(seeded, e.Name)
+		}
+		if e.Huge {
+			d.Note("%s is too big to copy for each run, so it starts absent: give it a small seed if the script needs one", e.Name)
+		}
+	}
+	for _, c := range d.constants {
+		holdsOthers := slices.ContainsFunc(d.Guarded(), func(live string) bool { return within(live, c.path) })
+		switch {
+		case rewritten[c] || d.follows(c, rewritten):
+		case c.path == "" && (c.Written || !d.Ran && c.Name == strings.ToUpper(c.Name)):
+			unknown = append(unknown, c.Name)
+		case d.usable(c) && !holdsOthers && !d.guards(c.path) && !slices.Contains(d.Data, c.path) && !slices.Contains(d.Helpers, c.path):
+			unwritten = append(unwritten, c.Name)
+		}
+	}
+	if !d.Ran && len(d.Protect) > 0 {
+		d.Note("no constant is rewritten for the paths under protect, so a leg that writes one will not pass")
+	}
+	if unknown != nil {
+		d.Note("the path in %s could not be worked out, or is not the same on every run: if it is live state, add it to rewrite or protect", some(unknown))
+	}
+	if unwritten != nil {
+		d.Note("no write was found to %s: if other arguments or input lead to one, add it to rewrite or protect", some(unwritten))
+	}
+	if seeded != nil {
+		d.Note("the live data is copied to %s before the legs run, so finding a file there proves little: check what a run adds, with contains or json", some(seeded))
+	}
+}
+
+// isFile guesses whether a constant's path is a file and not a folder.
+func (c *constant) isFile() bool {
+	if exists(c.path) {
+		return !isFolder(c.path)
+	}
+	name := strings.ToUpper(c.Name)
+	return strings.HasSuffix(name, "FILE") || filepath.Ext(c.path) != "" && !strings.Contains(name, "DIR")
+}

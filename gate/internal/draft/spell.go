@@ -1,0 +1,116 @@
+package draft
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// insist drops the default of each variable that is set now. Where it is later
+// not, the manifest fails to load rather than gate some other state.
+func insist(template string) string {
+	text, name, fallback, rest := cutReference(template)
+	switch {
+	case name == "":
+		return text
+	case fallback == nil || os.Getenv(name) != "":
+		return text + "${" + name + "}" + insist(rest)
+	}
+	return text + "${" + name + ":-" + *fallback + "}" + insist(rest)
+}
+
+// spell writes an entry's path so that it holds on another host or in another checkout.
+func (d *Draft) spell(e Entry, literal func(string) string) string {
+	usable := func(template string) bool {
+		// Outside its own entry, a constant's name means its destination.
+		return !slices.ContainsFunc(d.Rewrite, func(c Entry) bool { return c.Name != e.Name && refersTo(template, c.Name) })
+	}
+	template := strings.ReplaceAll(insist(e.Template), ":-"+escape(d.Dir)+"/", ":-./")
+	_, variable, _, _ := cutReference(template)
+	path, ok := expand(template)
+	if ok && (variable != "" || strings.HasPrefix(template, "~")) && usable(template) && absolute(path, d.Dir) == e.Path && literal(path) == escape(path) {
+		return strings.TrimSuffix(template, "/")
+	}
+
+	best, spelled := "", literal(e.Path)
+	offer := func(dir, as string) {
+		// What the source spells out does not move with a variable or a checkout.
+		if filepath.IsAbs(dir) && dir != "/" && len(dir) > len(best) && within(e.Path, dir) && usable(as) && (e.Path == d.Path || !strings.Contains(d.source, dir)) {
+			best, spelled = dir, as+literal(e.Path[len(dir):])
+		}
+	}
+	if within(e.Path, d.Root) && e.Name == "" && e.Template == ownFile {
+		offer(d.Dir, ".")
+	} else {
+		for _, name := range d.PassEnv {
+			offer(filepath.Clean(os.Getenv(name)), "${"+name+"}")
+		}
+		offer(d.Dir, ".")
+	}
+	if up, err := filepath.Rel(d.Dir, d.Root); err == nil && !strings.HasPrefix(up, "../../..") && !isSystemFolder(commonFolder(d.Dir, d.Root)) && !within(e.Path, d.Dir) {
+		offer(d.Root, literal(up))
+	}
+	if !within(e.Path, d.Dir) || d.Dir == "/" {
+		offer(filepath.Clean(os.Getenv("HOME")), "~")
+	}
+	if rest, ok := strings.CutPrefix(spelled, "./"); ok && !strings.HasPrefix(rest, "~") {
+		return rest
+	}
+	return spelled
+}
+
+// ownFile is the Template of a path in the subject's tree, which no variable moves.
+const ownFile = "."
+
+// argument writes one of the user's arguments so that it expands to itself, with no secret in it.
+func (d *Draft) argument(arg string) string {
+	if option, value := cutOption(arg); slices.Contains(d.Outputs, absolute(value, d.WorkDir)) {
+		return escape(option) + "$SANDBOX/" + escape(filepath.Base(value))
+	}
+	arg = escape(arg)
+	for _, name := range slices.Concat(d.Secrets, d.PassEnv) {
+		value := escape(os.Getenv(name))
+		secret := slices.Contains(d.Secrets, name) && (len(value) >= 6 || value != "" && value == arg)
+		if secret || len(value) > 1 && filepath.IsAbs(value) && within(arg, value) && d.indexOf(name) < 0 {
+			arg = strings.ReplaceAll(arg, value, "${"+name+"}")
+		}
+	}
+	if strings.HasPrefix(arg, "~/") {
+		return "${LEGATE_NOTHING:-}" + arg // or the tilde would be the home folder
+	}
+	return arg
+}
+
+// cutOption splits --out=FILE after its equals sign. Any other argument is all value.
+func cutOption(arg string) (option, value string) {
+	if i := strings.IndexByte(arg, '='); i > 0 && arg[0] == '-' {
+		return arg[:i+1], arg[i+1:]
+	}
+	return "", arg
+}
+
+func escape(text string) string { return strings.ReplaceAll(text, "$", "$$") }
+
+// escapeGlob is escape for a place where wildcards count.
+func escapeGlob(text string) string {
+	if strings.ContainsAny(text, "*?[{") {
+		text = regexp.MustCompile(`[][*?{}\\]`).ReplaceAllString(text, `\$0`)
+	}
+	return escape(text)
+}
+
+func absolute(path, dir string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}
+
+func commonFolder(a, b string) string {
+	for !within(b, a) {
+		a = filepath.Dir(a)
+	}
+	return a
+}
