@@ -67,4 +67,4 @@ $(GOLANGCI_LINT): PACKAGE := github.com/golangci/golangci-lint/v2/cmd
 $(ACTIONLINT): PACKAGE := github.com/rhysd/actionlint/cmd
 $(NFPM): PACKAGE := github.com/goreleaser/nfpm/v2/cmd
 $(GOLANGCI_LINT) $(ACTIONLINT) $(NFPM):
-	GOBIN="$(CURDIR)/$(@D)" CGO_ENABLED=0 go install $(PACKAGE)/$(notdir $(@D))
+	GOBIN="$(CURDIR)/$(@D)" go install $(PACKAGE)/$(notdir $(@D))
