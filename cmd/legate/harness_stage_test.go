@@ -72,6 +72,8 @@ func stageCopy(from, name string) error {
 	})
 }
 
+var withRace = debug.BuildSetting{Key: "-race", Value: "true"}
+
 func stageBinary() error {
 	if given := os.Getenv("LEGATE_TEST_BINARY"); given != "" {
 		given, err := filepath.EvalSymlinks(given)
@@ -79,7 +81,7 @@ func stageBinary() error {
 	}
 	build := exec.Command("go", "build", "-buildvcs=false", "-o", staged("bin/legate"))
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, withRace) {
 		build.Args, build.Env = append(build.Args, "-race"), nil
 	}
 	if out, err := build.CombinedOutput(); err != nil {

@@ -23,7 +23,7 @@
 //	restored PATH...             all is as stamped, but a ctime has moved
 //	[!] report KEY               legate-report/report.yaml has KEY, such as legs.0.exit
 //	[!] report KEY VALUE         and this is its value. legs.*.status is a list, written
-//	                             '[passed, failed]'; legs.# is a length
+//	                             '[passed, failed]'; 'legs.#' is a length
 //	[!] report KEY ~ REGEXP      or its value matches
 //	report KEY -> NAME           set $NAME to its value. All four take -f FILE first.
 //	[!] clean                    nothing is left in $TMPDIR, and no process of this script lives
