@@ -199,7 +199,7 @@ func (d *drafter) work(ctx context.Context) (err error) {
 	var absent *legs.FenceError
 	if d.real, err = d.observe(ctx, nil); errors.As(err, &absent) {
 		d.Note("the script was only read, never run, so paths that it builds as it goes are missing, and so are scrub and a compare leg: %v", absent)
-		d.guessDryRun()
+		d.GuessDryRun()
 	} else if err != nil {
 		return err
 	} else if err := d.study(ctx); err != nil {

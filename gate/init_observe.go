@@ -229,18 +229,3 @@ func (d *drafter) trust(ctx context.Context, dry *draft.DryRun, seen *sighting) 
 	}
 	return nil
 }
-
-// guessDryRun takes a flag on the word of the source alone.
-func (d *drafter) guessDryRun() {
-	flags := d.DryRunFlags()
-	i := slices.IndexFunc(flags, func(f draft.Flag) bool { return f.Documented })
-	if i >= 0 {
-		d.Dry = &draft.DryRun{Flag: flags[i].Name, Trusted: true, OnCopy: d.LeavesScratch()}
-	}
-	switch {
-	case i >= 0 && d.Dry.OnCopy:
-		d.Note("with %s the script may still write a temporary file, a lock or a log, so that leg runs the copy", d.Dry.Flag)
-	case i < 0 && len(flags) > 0:
-		d.Note("nothing shows that %s asks for a dry run: if it does, list it under dry_run_flags and add a leg", flags[0].Name)
-	}
-}

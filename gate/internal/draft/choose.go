@@ -6,8 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/legate-ci/legate/watch"
+	"sync"
 )
 
 // A Write is a path that a run of the script changed.
@@ -73,7 +72,7 @@ func (d *Draft) withoutOutputs(writes []Write) []Write {
 		_, value := cutOption(arg)
 		path := absolute(value, d.WorkDir)
 		known := slices.ContainsFunc(d.constants, func(c *constant) bool { return c.Value != "" && d.usable(c) && c.Written && within(path, c.path) })
-		asked := func(w Write) bool { return within(w.Path, watch.Resolve(path)) }
+		asked := func(w Write) bool { return within(w.Path, d.resolve(path)) }
 		if !exists(path) && !known && slices.ContainsFunc(writes, asked) {
 			d.Outputs, writes = append(d.Outputs, path), slices.DeleteFunc(slices.Clone(writes), asked)
 		}
@@ -99,16 +98,14 @@ func (d *Draft) usable(c *constant) bool {
 func (d *Draft) holders(w Write) (nearest []*constant) {
 	longest := 0
 	for _, c := range d.constants {
-		if !d.usable(c) {
+		if c.path == "" {
 			continue
 		}
-		path := watch.Resolve(c.path)
-		if entry := filepath.Join(watch.Resolve(filepath.Dir(c.path)), filepath.Base(c.path)); entry == w.Path {
-			path = entry
+		path := d.resolve(c.path)
+		if base := filepath.Base(c.path); strings.HasSuffix(w.Path, base) && filepath.Join(d.resolve(filepath.Dir(c.path)), base) == w.Path {
+			path = w.Path // the link itself was replaced
 		}
-		// A journal, a backup or a rotated log is named after its file.
-		rest, named := strings.CutPrefix(w.Path, path)
-		if !named || rest != "" && !strings.ContainsAny(rest[:1], "/.-~") || rest != "" && rest[0] != '/' && (isFolder(path) || strings.Contains(rest, "/")) {
+		if !within(w.Path, path) && !isCompanion(w.Path, path) || !d.usable(c) {
 			continue
 		}
 		if len(path) > longest {
@@ -119,6 +116,12 @@ func (d *Draft) holders(w Write) (nearest []*constant) {
 		}
 	}
 	return nearest
+}
+
+// isCompanion reports whether path is named after a file, as its journal, backup or rotated log is.
+func isCompanion(path, file string) bool {
+	rest, named := strings.CutPrefix(path, file)
+	return named && strings.IndexAny(rest, ".-~") == 0 && !strings.Contains(rest, "/") && !isFolder(file)
 }
 
 // follows reports whether a constant is built from a chosen one, and so moves with it.
@@ -185,7 +188,7 @@ func (d *Draft) protect(path, template string) {
 }
 
 func (d *Draft) guards(path string) bool {
-	return slices.ContainsFunc(d.Guarded(), func(live string) bool { return within(path, live) || within(path, watch.Resolve(live)) })
+	return slices.ContainsFunc(d.Guarded(), func(live string) bool { return within(path, live) || within(path, d.resolve(live)) })
 }
 
 func (d *Draft) chooseExpectations(writes []Write) {
@@ -202,9 +205,9 @@ func (d *Draft) chooseExpectations(writes []Write) {
 				add(Expectation{Name: e.Name, Suffix: escapeGlob(c.path[len(e.Path):])})
 			}
 		}
-		live := watch.Resolve(e.Path)
+		live := d.resolve(e.Path)
 		for _, w := range writes {
-			deeper := func(in Entry) bool { return len(in.Path) > len(e.Path) && within(w.Path, watch.Resolve(in.Path)) }
+			deeper := func(in Entry) bool { return len(in.Path) > len(e.Path) && within(w.Path, d.resolve(in.Path)) }
 			if w.Folder || w.Gone || !within(w.Path, live) || slices.ContainsFunc(d.Rewrite, deeper) {
 				continue
 			}
@@ -218,7 +221,9 @@ func (d *Draft) chooseExpectations(writes []Write) {
 }
 
 // varies reports whether a name seems to hold a date or a process number.
-func varies(name string) bool { return regexp.MustCompile(`\d{4}|^tmp\.?\w{6,}$`).MatchString(name) }
+func varies(name string) bool { return varying().MatchString(name) }
+
+var varying = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\d{4}|^tmp\.?\w{6,}$`) })
 
 func isTemporary(path string) bool {
 	return slices.Contains([]string{".tmp", ".temp", ".new", ".part", ".partial", ".lock", ".lck", ".pid"}, filepath.Ext(path))

@@ -27,6 +27,26 @@ func (s *Script) mentions(pattern string) bool {
 	return regexp.MustCompile(pattern).MatchString(s.source)
 }
 
+// linesWith returns the lines of source code that hold any of words, so that
+// a pattern need not be tried on all the rest.
+func (s *Script) linesWith(words ...string) (lines []string) {
+	if s.Language == "" {
+		return nil
+	}
+	for line := range strings.Lines(s.source) {
+		if slices.ContainsFunc(words, func(word string) bool { return strings.Contains(line, word) }) && !isComment(line) {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+// uses reports whether a line of code that holds word matches pattern.
+func (s *Script) uses(word, pattern string) bool {
+	lines := s.linesWith(word)
+	return lines != nil && slices.ContainsFunc(lines, regexp.MustCompile(pattern).MatchString)
+}
+
 // locatesItself reports whether the script appears to ask which folder it lies in.
 func (s *Script) locatesItself() bool {
 	return s.mentions(`(?i)__file__|__dir(name|__)|FindBin|import\.meta|BASH_SOURCE|\$\{0[%:]|(dirname|readlink|realpath|abs_path)\b.*(\$\{?0|argv\[0\])`)
@@ -44,7 +64,7 @@ func (d *Draft) DryRunFlags() (flags []Flag) {
 	for _, name := range sureFlags {
 		switch {
 		case slices.Contains(d.options, name):
-			flags = append(flags, Flag{name, d.Language != "" && d.takes(name)})
+			flags = append(flags, Flag{name, d.takes(name)})
 		case len(name) > len("--noop") && name[1] == '-' && strings.Contains(d.source, name[2:]) && d.Language == "":
 			flags = append(flags, Flag{Name: name})
 		}
@@ -60,10 +80,10 @@ func (d *Draft) DryRunFlags() (flags []Flag) {
 // takes reports whether a flag is the script's own, and not only one that it passes to a command.
 func (s *Script) takes(flag string) bool {
 	passing, parsing := regexp.MustCompile(passingOn), regexp.MustCompile(`(?i)argv|add_argument|option|^\s*[-\w|"' ]+\)|\$\{?1`)
-	for line := range strings.Lines(s.source) {
-		bare := strings.TrimLeft(flag, "-")
+	bare := strings.TrimLeft(flag, "-")
+	for _, line := range s.linesWith(bare) {
 		named := strings.Contains(line, flag) || strings.Contains(line, `"`+bare) || strings.Contains(line, `'`+bare)
-		if named && !isComment(line) && (!passing.MatchString(line) || parsing.MatchString(line)) {
+		if named && (!passing.MatchString(line) || parsing.MatchString(line)) {
 			return true
 		}
 	}
@@ -93,10 +113,10 @@ func (s *Script) describesAsDry(flag string) bool {
 
 // reads reports whether the script appears to look at a constant's path, or add to it.
 func (s *Script) reads(c *constant) bool {
-	names := []string{regexp.QuoteMeta(c.Name)}
+	names := []string{c.Name}
 	for _, other := range s.constants {
 		if other != c && other.path == c.path {
-			names = append(names, regexp.QuoteMeta(other.Name))
+			names = append(names, other.Name)
 		}
 	}
 	for _, a := range s.assignments() {
@@ -107,8 +127,8 @@ func (s *Script) reads(c *constant) bool {
 	name := `(\b(` + strings.Join(names, "|") + `)\b|` + regexp.QuoteMeta(strings.ToValidUTF8(c.path, "")) + `)`
 	named, reading := regexp.MustCompile(name), regexp.MustCompile(readWords)
 	plainly := regexp.MustCompile(`open\(\s*` + name + `\s*(\)|,\s*encoding)|` + name + `\.open\(\)|\b(cp|mv|copy\w*)\b[-\w\s]*\(?["${]*` + name + `["}]*[, ]`)
-	for line := range strings.Lines(s.source) {
-		if !isComment(line) && named.MatchString(line) && (reading.MatchString(named.ReplaceAllString(line, "X")) || plainly.MatchString(line)) {
+	for _, line := range s.linesWith(append(names, c.path)...) {
+		if named.MatchString(line) && (reading.MatchString(named.ReplaceAllString(line, "X")) || plainly.MatchString(line)) {
 			return true
 		}
 	}
@@ -117,13 +137,13 @@ func (s *Script) reads(c *constant) bool {
 
 // writes reports whether a line of the source appears to write a constant's path. The survey knows
 // better, but not what one file does with another's constant.
-func (s *Script) writes(name string) bool {
-	name = `["'{$]*(\w+(\.|::))?` + name + `\b`
-	return s.mentions(`(?m)^[^#\n]*(` + strings.Join([]string{
+func (s *Script) writes(constant string) bool {
+	name := `["'{$]*(\w+(\.|::))?` + constant + `\b`
+	return s.uses(constant, `(?m)^[^#\n]*(`+strings.Join([]string{
 		`\s\d?>>?\s*"?\$\{?` + name, `['"]>>?['"]\s*,\s*` + name, `\b(mkdir|touch|tee|rm)( -\w+)* ` + name,
 		`open\(\s*` + name + `\s*,\s*(mode=)?["'][wax]`, name + `\.(write_text|write_bytes|touch|mkdir|unlink|open\(["'][wax])`,
 		`(filename=|(makedirs|mkdir_p|FileHandler|Logger\.new|File\.write|connect|(write|append)File(Sync)?)\()\s*` + name,
-	}, "|") + `)`)
+	}, "|")+`)`)
 }
 
 // An assignment is a line that gives a name a value.
@@ -152,7 +172,7 @@ func (s *Script) addFileNames() {
 
 // writtenUnderVariables lists, as templates, the paths that a shell script redirects to with no constant between.
 func (s *Script) writtenUnderVariables() (templates []string) {
-	for _, match := range regexp.MustCompile(`(?m)^[^#\n]*>\s*"?(?:~|\$\{?(\w+)\}?)"?(/[\w./+-]+)(?:["\s;)]|$)`).FindAllStringSubmatch(s.source, -1) {
+	for _, match := range regexp.MustCompile(`(?m)^[^#\n]*>\s*"?(?:~|\$\{?(\w+)\}?)"?(/[\w./+-]+)(?:["\s;)]|$)`).FindAllStringSubmatch(strings.Join(s.linesWith(">"), ""), -1) {
 		if name := cmp.Or(match[1], "HOME"); s.Language == "shell" && s.constant(name) == nil && !slices.Contains(sandboxed, name) {
 			templates = append(templates, "${"+name+"}"+match[2])
 		}
@@ -162,36 +182,36 @@ func (s *Script) writtenUnderVariables() (templates []string) {
 
 // writtenLiterals lists the absolute paths that the source opens for writing with no constant between.
 func (s *Script) writtenLiterals() (paths []string) {
-	pattern := `(?:open\(\s*["'](/[^"'$\n{]+)["']\s*,\s*(?:mode=)?["'][wa]|(?:File\.write|(?:write|append)File(?:Sync)?)\(\s*["'](/[^"'$\n{]+)["']|['"]>>?['"]\s*,\s*["'](/[^"'$\n]+)["'])`
+	// An option's default counts if its name says that it is written.
+	pattern := `["']--[\w-]*(?:state|out|log|db|cache|dest)[\w-]*["'].*\bdefault=["'](/[^"'$\n{]+)["']|` +
+		`(?:open\(\s*["'](/[^"'$\n{]+)["']\s*,\s*(?:mode=)?["'][wa]|(?:File\.write|(?:write|append)File(?:Sync)?)\(\s*["'](/[^"'$\n{]+)["']|['"]>>?['"]\s*,\s*["'](/[^"'$\n]+)["'])`
 	if s.Language == "shell" {
 		pattern = `(?m)^[^#\n]*(?:>|\btee(?: -a)? )\s*["']?(/[\w./+-]+)(?:["'\s;)]|$)`
 	}
-	for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(s.source, -1) {
-		if path := strings.Join(match[1:], ""); s.Language != "" {
-			paths = appendNew(paths, path)
-		}
+	for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(strings.Join(s.linesWith("/"), ""), -1) {
+		paths = appendNew(paths, strings.Join(match[1:], ""))
 	}
 	return paths
 }
 
 // spells reports whether the source has a literal that is path.
 func (s *Script) spells(path string) bool {
-	return s.Language != "" && s.mentions(`(?m)^[^#\n]*(^|[\s"'=>])`+regexp.QuoteMeta(strings.ToValidUTF8(path, ""))+`/?(["'\s;)]|$)`)
+	return s.uses(path, `(?m)^[^#\n]*(^|[\s"'=>])`+regexp.QuoteMeta(strings.ToValidUTF8(path, ""))+`/?(["'\s;)]|$)`)
 }
 
 // calls reports whether the script appears to run a command.
 func (s *Script) calls(command string) bool {
 	if s.Language == "shell" {
-		return s.mentions(`(?m)^([^#\n]*([;&|({` + "`" + `!]|\b(then|do|else|if|sudo|exec|trap)\s))?\s*'?(/[\w/]+/)?` + command + `\s`)
+		return s.uses(command, `(?m)^([^#\n]*([;&|({`+"`"+`!]|\b(then|do|else|if|sudo|exec|trap)\s))?\s*'?(/[\w/]+/)?`+command+`\s`)
 	}
-	return s.Language != "" && s.mentions(`(?i)(system|exec|spawn|run|call|popen|output|cmd|command|qx)\w*\W{1,8}(sudo\W+)?(/[\w/]+/)?`+command+`["'\s]|`+"`"+command+`\s`)
+	return strings.Contains(s.source, command) && s.Language != "" && s.mentions(`(?i)(system|exec|spawn|run|call|popen|output|cmd|command|qx)\w*\W{1,8}(sudo\W+)?(/[\w/]+/)?`+command+`["'\s]|`+"`"+command+`\s`)
 }
 
 // chooseStubs stands in for the commands that act through a daemon or on another host.
 func (d *Draft) chooseStubs() {
 	for command := range strings.FieldsSeq("systemctl service supervisorctl launchctl reboot shutdown pkill killall crontab " +
 		"docker podman kubectl ssh scp sftp sendmail mail mailx psql pg_dump pg_dumpall mysql mysqldump redis-cli aws gcloud rclone") {
-		if strings.Contains(d.source, command) && d.calls(command) {
+		if d.calls(command) {
 			d.Stubs = append(d.Stubs, command)
 		}
 	}

@@ -43,6 +43,8 @@ type Draft struct {
 	// Ran says that the script was run, and Passed that this draft then passed as a gate.
 	Ran, Passed bool
 	Notes       []string
+
+	resolved map[string]string
 }
 
 // An Entry is a live path, and under Rewrite the constant that holds it.
@@ -82,7 +84,7 @@ const (
 
 // New starts a draft of a manifest in dir, whose legs start in workDir.
 func New(script *Script, dir, workDir string, args []string) *Draft {
-	d := &Draft{Script: script, Dir: dir, WorkDir: workDir, Args: slices.Clone(args)}
+	d := &Draft{Script: script, Dir: dir, WorkDir: workDir, Args: slices.Clone(args), resolved: map[string]string{}}
 	for _, helper := range script.Foreign {
 		d.Note("%s is loaded from outside the script's tree, so it is neither rewritten nor fingerprinted", helper)
 	}

@@ -19,10 +19,18 @@ func isSystemFolder(path string) bool {
 		strings.Contains(" / /bin /sbin /lib /etc /usr /var /run /tmp /opt /srv /home /mnt /media /boot /Users ", " "+path+" ")
 }
 
+// resolve follows a path's links. It remembers, since a run may write thousands of files.
+func (d *Draft) resolve(path string) string {
+	if _, ok := d.resolved[path]; !ok {
+		d.resolved[path] = watch.Resolve(path)
+	}
+	return d.resolved[path]
+}
+
 // tooBroad reports whether a path holds more than this script's state, or is no file at all.
 func (d *Draft) tooBroad(path string) bool {
 	home := os.Getenv("HOME")
-	holds := func(dir string) bool { return filepath.IsAbs(dir) && within(watch.Resolve(dir), watch.Resolve(path)) }
+	holds := func(dir string) bool { return filepath.IsAbs(dir) && within(d.resolve(dir), d.resolve(path)) }
 	device := within(path, "/dev") && !strings.HasPrefix(path, "/dev/shm/") || within(path, "/proc") || within(path, "/sys")
 	return device || isSystemFolder(path) || slices.ContainsFunc(d.Helpers, holds) ||
 		slices.ContainsFunc([]string{d.Path, d.Dir, d.WorkDir, os.TempDir(), home + "/.local/state/legate", os.Getenv("XDG_STATE_HOME")}, holds) ||
@@ -83,8 +91,8 @@ func (d *Draft) chooseData() {
 		entries, _ := os.ReadDir(dir) // what cannot be listed adds nothing
 		for _, entry := range entries {
 			name, path := entry.Name(), filepath.Join(dir, entry.Name())
-			if !isSystemFolder(dir) && !slices.Contains(folders, path) && strings.Contains(d.source, name) &&
-				d.mentions(`(?m)^[^#\n]*["'/]`+regexp.QuoteMeta(strings.ToValidUTF8(name, ""))+`(["'/\s;)`+"`"+`]|$)`) {
+			if !isSystemFolder(dir) && !slices.Contains(folders, path) &&
+				d.uses(name, `(?m)^[^#\n]*["'/]`+regexp.QuoteMeta(strings.ToValidUTF8(name, ""))+`(["'/\s;)`+"`"+`]|$)`) {
 				d.addData(path)
 			}
 		}

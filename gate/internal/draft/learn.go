@@ -6,18 +6,22 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/legate-ci/legate/watch"
 )
 
 // Suspects names the constants that a run should be asked about, the likeliest
 // first, since it wrote paths that no known constant is.
 func (d *Draft) Suspects(writes []Write) (names []string) {
+	const mostClues = 50
 	var loose []string // how the source might spell those paths
+	holding := map[*constant]bool{}
 	for _, w := range d.withoutOutputs(writes) {
-		if held := d.holders(w); !w.Folder && (held == nil || watch.Resolve(held[0].path) != w.Path) {
+		held := d.holders(w)
+		for _, c := range held {
+			holding[c] = true
+		}
+		if len(loose) < mostClues && !w.Folder && (held == nil || d.resolve(held[0].path) != w.Path) {
 			loose = appendNew(loose, filepath.Base(w.Path))
-			if folder := filepath.Dir(w.Path); !d.tooBroad(folder) && (held == nil || watch.Resolve(held[0].path) != folder) {
+			if folder := filepath.Dir(w.Path); !d.tooBroad(folder) && (held == nil || d.resolve(held[0].path) != folder) {
 				loose = appendNew(loose, "/"+filepath.Base(folder), `"`+filepath.Base(folder)+`"`, "'"+filepath.Base(folder)+"'")
 			}
 		}
@@ -33,12 +37,12 @@ func (d *Draft) Suspects(writes []Write) (names []string) {
 	for _, wanted := range []func(*constant) bool{
 		func(c *constant) bool { return c.path == "" && c.Written },
 		func(c *constant) bool {
-			return c.path != "" && slices.Contains(loose, filepath.Base(c.path)) && !slices.ContainsFunc(writes, func(w Write) bool { return w.Path == watch.Resolve(c.path) })
+			return c.path != "" && slices.Contains(loose, filepath.Base(c.path)) && !slices.ContainsFunc(writes, func(w Write) bool { return w.Path == d.resolve(c.path) })
 		},
 		func(c *constant) bool { return c.path == "" },
 	} {
 		for _, c := range d.constants {
-			if loose != nil && wanted(c) && !slices.ContainsFunc(writes, func(w Write) bool { return slices.Contains(d.holders(w), d.constant(c.DerivedFrom)) }) {
+			if loose != nil && wanted(c) && !holding[d.constant(c.DerivedFrom)] {
 				names = appendNew(names, c.Name)
 			}
 		}
@@ -68,9 +72,31 @@ func (d *Draft) Learn(name string, values []string, writes []Write) {
 	}
 }
 
-// LeavesScratch reports whether the script has a constant for a temporary file,
+// GuessDryRun takes a flag on the word of the source alone. Its leg stays off
+// the original wherever the source leaves room for a write.
+func (d *Draft) GuessDryRun() {
+	flags := d.DryRunFlags()
+	i := slices.IndexFunc(flags, func(f Flag) bool { return f.Documented })
+	if i < 0 {
+		if len(flags) > 0 {
+			d.Note("nothing shows that %s asks for a dry run: if it does, list it under dry_run_flags and add a leg", flags[0].Name)
+		}
+		return
+	}
+	d.Dry = &DryRun{Flag: flags[i].Name, Trusted: true}
+	switch {
+	case len(d.Args) > 0:
+		d.Dry.OnCopy, d.Dry.Last = true, !slices.Contains(d.Args, "--") && d.mentions(`add_subparsers|\.command\(`)
+		d.Note("where %s goes among the arguments is a guess, so that leg runs the copy", d.Dry.Flag)
+	case d.leavesScratch():
+		d.Dry.OnCopy = true
+		d.Note("with %s the script may still write a temporary file, a lock or a log, so that leg runs the copy", d.Dry.Flag)
+	}
+}
+
+// leavesScratch reports whether the script has a constant for a temporary file,
 // a lock or a log, which even a dry run may write.
-func (d *Draft) LeavesScratch() bool {
+func (d *Draft) leavesScratch() bool {
 	return slices.ContainsFunc(d.constants, func(c *constant) bool {
 		return c.Written && d.usable(c) && (isTemporary(c.path) || filepath.Ext(c.path) == ".log")
 	})
@@ -82,7 +108,7 @@ func (d *Draft) Move() bool {
 	for _, e := range d.Protect {
 		best, longest := "", 0
 		for _, name := range slices.Concat(d.PassEnv, []string{"HOME", "."}) {
-			dir := watch.Resolve(absolute(cmp.Or(os.Getenv(name), "."), d.WorkDir))
+			dir := d.resolve(absolute(cmp.Or(os.Getenv(name), "."), d.WorkDir))
 			if (name == "." || os.Getenv(name) != "") && within(e.Path, dir) && e.Path != dir && len(dir) > longest {
 				best, longest = name, len(dir)
 			}

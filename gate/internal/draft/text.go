@@ -182,10 +182,10 @@ func (p *page) legs() {
 		args = append(args, p.argument(arg))
 	}
 	p.line("\nlegs:")
-	dry := ""
 	if p.Dry != nil {
 		argv := p.command("$SUBJECT", args, p.Dry)
-		switch dry = command(argv); {
+		dry := command(argv)
+		switch {
 		case !p.Dry.Trusted:
 			p.line("  # The copy runs.\n  - name: %s\n    run: %s\n", DryLeg, dry)
 		case p.Dry.OnCopy:

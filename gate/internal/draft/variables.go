@@ -43,7 +43,7 @@ func (s *Script) mayRead(name string) bool {
 	if s.Language == "" {
 		return strings.Contains(s.source, name)
 	}
-	return strings.Contains(s.source, name) && s.mentions(`["']`+name+`["']`)
+	return s.uses(name, `["']`+name+`["']`)
 }
 
 func isName(name string) bool {
@@ -137,9 +137,10 @@ func cutReference(template string) (text, name string, fallback *string, rest st
 			return template[:i], after[:len(after)-len(bare)], nil, bare
 		}
 		for j, depth := 0, 0; after[0] == '{' && j < len(after); j++ {
-			if after[j] == '{' {
+			switch after[j] {
+			case '{':
 				depth++
-			} else if after[j] == '}' {
+			case '}':
 				depth--
 			}
 			if depth == 0 {
