@@ -189,13 +189,19 @@ func sources(files []capture.File) []rewrite.File {
 // interpreter that legs would.
 func (r *run) helper(s *subject) rewrite.Exec {
 	rules := legs.Rules{Protected: r.protected, Dir: r.manifest.Dir, Subject: legs.Subject{Original: s.path()}}
-	env := legs.Inherited(r.manifest.PassEnv)
-	for _, v := range (manifest.Leg{}).Expand(r.manifest.Vars(s.path(), r.sandboxDir(sharedRoom), nil)).Env {
+	env := r.commonEnv(s, r.sandboxDir(sharedRoom))
+	return func(ctx context.Context, argv []string, stdin []byte) ([]byte, []byte, int, error) {
+		return rules.Ask(ctx, argv, env, stdin)
+	}
+}
+
+// commonEnv is what legs inherit, with the manifest's say in which programs they find.
+func (r *run) commonEnv(s *subject, sandbox string) []string {
+	env := slices.Clone(r.inherited)
+	for _, v := range (manifest.Leg{}).Expand(r.manifest.Vars(s.path(), sandbox, nil)).Env {
 		if v.Name == "PATH" || strings.HasSuffix(v.Name, "_VERSION") {
 			env = append(env, v.Name+"="+v.Value)
 		}
 	}
-	return func(ctx context.Context, argv []string, stdin []byte) ([]byte, []byte, int, error) {
-		return rules.Ask(ctx, argv, env, stdin)
-	}
+	return env
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/legate-ci/legate/gate/internal/compare"
 	"github.com/legate-ci/legate/gate/internal/manifest"
 	"github.com/legate-ci/legate/reports"
+	"github.com/legate-ci/legate/watch"
 )
 
 // A baseline is how a leg ended for the deployed subject.
@@ -77,7 +78,9 @@ func (t *trial) sideWithFiles(a *attempt, name string) (side compare.Side, err e
 		roots = append(roots, compare.Root{Path: path, Tree: true})
 	}
 	for _, w := range a.writes {
-		roots = append(roots, compare.Root{Path: w.Path})
+		if !slices.ContainsFunc(t.manifest.Writable, func(dir string) bool { return within(w.Path, watch.Resolve(dir)) }) {
+			roots = append(roots, compare.Root{Path: w.Path})
+		}
 	}
 	side = a.side(name)
 	side.Files, err = compare.TakeSnapshot(rm.runner.Files(), roots, rm.asLive, t.scratch.Dir())

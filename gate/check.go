@@ -40,7 +40,7 @@ func (t *trial) check(a *attempt, want manifest.Expect, side string) {
 		Exit: a.Exit, Signal: a.signal(), TimedOut: a.TimedOut, Timeout: a.Timeout,
 		Stdout: a.stdout, Stderr: a.stderr, Files: a.room.runner.Files(), Writes: a.writes,
 		Calls: func(stub string) (output.Content, error) { return bytes.NewReader(a.Calls[stub]), nil },
-	}, expect.Options{Scrub: t.checker.Scrub, Normaliser: a.room.portable, Masker: t.masker, Update: t.checker.goldens})
+	}, expect.Options{Scrub: t.checker.Scrub, Normaliser: a.room.portable, Masker: t.masker, Update: t.checker.goldens, Private: t.isProtected})
 
 	t.problems = append(t.problems, err)
 	t.entry.ChecksPassed += result.Passed

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/legate-ci/legate/legs"
@@ -80,11 +81,12 @@ func (r *run) fenceNotes() (notes []string) {
 	const open = "legs can reach the network and the host's daemon sockets"
 	switch r.fence {
 	case legs.Shadow:
-		for _, path := range r.shared.runner.Blind() {
-			notes = append(notes, "a write to "+path+" fails, but the attempt is not seen: no copy-on-write layer can take it")
-		}
+		notes = r.shared.runner.Gaps(slices.ContainsFunc(r.selected, func(i int) bool { return r.manifest.Legs[i].Expect.Writes != nil }))
 	case legs.Landlock:
-		notes = []string{"writes outside the sandbox are denied, and such attempts are not seen", open}
+		notes = []string{
+			"writes outside the sandbox are denied, and such attempts are not seen",
+			"changes of mode, owner and times are not denied, and are undone on protected paths only", open,
+		}
 	case legs.None:
 		notes = []string{"legs' writes really happen; one to a protected path is undone afterwards", open}
 	}
@@ -116,6 +118,9 @@ func (r *run) checkLegSettings() error {
 		return nil
 	}
 	var unchecked []string
+	if r.deployed != nil && len(r.manifest.Writable) > 0 {
+		unchecked = append(unchecked, "keeping the two sides of --against apart in writable")
+	}
 	for _, i := range r.selected {
 		leg := &r.manifest.Legs[i]
 		if leg.Expect.Refused != "" {
@@ -150,8 +155,9 @@ func (r *run) fenceHints(s step, stderr string) (hints []string) {
 		hints = []string{"under shadow a leg has only loopback and no daemon sockets; network: true and sockets allow more"}
 	}
 	for _, known := range [][2]string{
-		{"value too large for defined data type", "shadow cannot copy up a file or folder whose owner or group is not yours: name the path in expect.writes, or add it to rewrite or writable"},
-		{"cross-device link", "under shadow, renaming a folder that was there before, or a file out of the sandbox, is a move across devices"},
+		{"value too large for defined data type", "shadow cannot copy up what has an owner or a group other than your own: add the path to rewrite or writable; for a new file, naming it in expect.writes is enough"},
+		{"device or resource busy", "under shadow, writable paths and the subject's rewritten files cannot be removed or renamed over; empty a folder instead"},
+		{"cross-device link", "under shadow, renaming a folder that was there before, or a file from one layer or the sandbox to another, is a move across devices"},
 		{"read-only file system", "shadow shows read-only what it cannot copy on write, and the subject's rewritten files"},
 	} {
 		if strings.Contains(strings.ToLower(stderr), known[0]) {

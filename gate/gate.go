@@ -10,9 +10,11 @@ package gate
 
 import (
 	"os"
+	"slices"
 
 	"github.com/legate-ci/legate/gate/internal/manifest"
 	"github.com/legate-ci/legate/gate/internal/output"
+	"github.com/legate-ci/legate/legs"
 	"github.com/legate-ci/legate/reports"
 	"github.com/legate-ci/legate/watch"
 )
@@ -23,6 +25,7 @@ type Gate struct {
 	manifest  *manifest.Manifest
 	protected *watch.Set
 	masker    *output.Replacer
+	inherited []string // what legs get of the environment, as it was at Load
 }
 
 // Load reads the manifest at path. Given a folder, or "" for the working
@@ -52,11 +55,17 @@ func Load(path string) (*Gate, error) {
 	for _, name := range m.Secrets {
 		secrets = append(secrets, os.Getenv(name))
 	}
-	return &Gate{manifest: m, protected: protected, masker: output.NewMasker(secrets...)}, nil
+	inherited := legs.Inherited(slices.Concat(m.PassEnv, m.Secrets))
+	return &Gate{manifest: m, protected: protected, masker: output.NewMasker(secrets...), inherited: inherited}, nil
 }
 
 // Mask hides the manifest's secrets in text. All that a Gate returns is masked already.
 func (g *Gate) Mask(text string) string { return g.masker.String(text) }
+
+func (g *Gate) isProtected(abs string) bool {
+	_, covered := g.protected.Covers(abs)
+	return covered
+}
 
 // Schema returns the manifest's JSON Schema.
 func Schema() []byte { return manifest.Schema() }

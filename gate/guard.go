@@ -105,7 +105,11 @@ func (g *guard) check(halt context.CancelCauseFunc) ([]reports.Refusal, error) {
 func (g *guard) finish() error {
 	changes, err := g.watch.Finish()
 	for _, refusal := range g.judge(changes) {
-		g.run.refuse(refusal)
+		// A leg that linked a live file into the sandbox moves it once more when that is removed.
+		told := slices.ContainsFunc(g.run.report.Refusals, func(r reports.Refusal) bool { return r.Path == refusal.Path && r.Outcome == refusal.Outcome })
+		if !told || refusal.Outcome != reports.OutcomeRestored {
+			g.run.refuse(refusal)
+		}
 	}
 	for i, after := range g.watch.After() {
 		if err == nil {
@@ -188,13 +192,16 @@ func (g *guard) breaches(changes []watch.Change, restoration watch.Restoration) 
 			Message: "the watch found that the leg " + describeChanges(found),
 			Hint:    "list the constant that holds this path under rewrite, or stop the leg from writing it; under shadow the write would not have happened",
 		}
-		if g.running > 0 {
-			refusal.Message += " (or a leg beside it did)"
+		if g.run.fence == legs.Landlock {
+			refusal.Message += ", or something beside it did: landlock cannot tell"
+			refusal.Hint += ". If the path has a writer of its own, mark it busy: true"
 		}
 		if err := cmp.Or(failures[p.Path], restoration.Err); err != nil {
 			refusal.Outcome, refusal.Backup = reports.OutcomeUnrestored, restoration.Backup
 			refusal.Message += fmt.Sprintf("; it could NOT be restored: %v", err)
 			refusal.Hint = "remove the cause and run `legate recover`; until then no gate runs on this path"
+		} else if slices.Equal(found[0].Fields, []string{"ctime"}) && len(found) == 1 {
+			refusal.Message += "; its bytes, mode, owner and mtime are as they were. If the leg ran chattr, undo that by hand"
 		} else {
 			refusal.Message += "; it was restored, all but its ctime"
 		}

@@ -49,10 +49,9 @@ func (d *drafter) observe(ctx context.Context, dry *draft.DryRun) (*sighting, er
 	d.rooms++
 	name := fmt.Sprint("run-", d.rooms)
 	sandbox := d.scratch.Room(name) + "/sandbox"
-	config := legs.Config{
-		Rules: rules, Fence: legs.Shadow, Scratch: d.scratch, Room: name,
-		Sandbox: sandbox, TempDir: sandbox + "/tmp", CacheDir: sandbox + "/cache", Inherit: slices.Concat(d.PassEnv, d.Secrets),
-	}
+	rules.Sandbox, rules.TempDir, rules.CacheDir = sandbox, sandbox+"/tmp", sandbox+"/cache"
+	rules.Inherited = legs.Inherited(slices.Concat(d.PassEnv, d.Secrets))
+	config := legs.Config{Rules: rules, Fence: legs.Shadow, Scratch: d.scratch, Room: name}
 	for _, variable := range d.PassEnv {
 		if path := os.Getenv(variable); filepath.IsAbs(path) {
 			config.Anchors = append(config.Anchors, path)

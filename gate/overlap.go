@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
-	"syscall"
 
 	"github.com/legate-ci/legate/gate/internal/deploy"
 	"github.com/legate-ci/legate/reports"
@@ -59,19 +58,15 @@ func (r *run) refuseOverlaps() error {
 // protected: a hard link or a bind mount, which a write would go through.
 func (r *run) refuseAliases(writable string) error {
 	return filepath.WalkDir(writable, func(path string, entry fs.DirEntry, err error) error {
-		var info fs.FileInfo
-		if err == nil {
-			info, err = entry.Info()
-		}
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
 			return nil
 		case err != nil:
 			return problemf("make it readable, or narrow `writable`", "cannot look for links to live files in a writable folder: %v", err)
-		case !info.IsDir() && (!info.Mode().IsRegular() || info.Sys().(*syscall.Stat_t).Nlink == 1):
+		case !entry.IsDir() && !entry.Type().IsRegular():
 			return nil
 		}
-		if r.refuseOverlap("another name of live state in a writable folder", path, "remove it, or replace it with a copy") && info.IsDir() {
+		if r.refuseOverlap("another name of live state in a writable folder", path, "remove it, or replace it with a copy") && entry.IsDir() {
 			return fs.SkipDir
 		}
 		return nil

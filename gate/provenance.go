@@ -24,7 +24,7 @@ import (
 // environment is what is known of a run's surroundings without asking anyone.
 func (g *Gate) environment(opts Options) reports.Environment {
 	env := reports.Environment{Legate: opts.Version, OS: runtime.GOOS, Arch: runtime.GOARCH, Dir: g.manifest.Dir}
-	for _, entry := range legs.Inherited(slices.Concat(g.manifest.PassEnv, g.manifest.Secrets)) {
+	for _, entry := range g.inherited {
 		name, _, _ := strings.Cut(entry, "=")
 		env.Inherited = append(env.Inherited, name)
 	}
@@ -125,4 +125,18 @@ func digestTree(path string) (string, error) {
 		}
 	}
 	return hex.EncodeToString(digest.Sum(nil)), err
+}
+
+// recheckInputs makes sure that the report's digests are of the files that legs
+// were checked against. After --update, it takes the new ones.
+func (r *run) recheckInputs() error {
+	now, err := r.inputs(r.candidate.Data)
+	for i, input := range now {
+		if r.opts.Update && input.Kind == reports.InputGolden {
+			r.report.Inputs[i] = input
+		} else if input != r.report.Inputs[i] && err == nil {
+			err = problemf("keep legs from writing it, and run the gate again", "the %s %s changed during the run", input.Kind, input.Path)
+		}
+	}
+	return err
 }

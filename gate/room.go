@@ -55,10 +55,14 @@ func (r *run) newRoom(s *subject, name string) *room {
 		rules: legs.Rules{
 			Protected: r.protected, Dir: m.Dir, DryRunFlags: append([]string{}, m.DryRunFlags...),
 			RefuseFlags: m.RefuseFlags, AllowPin: slices.Contains(m.AllowFlags, "--pin"),
+			Inherited: r.commonEnv(s, sandbox.Dir()), Sandbox: sandbox.Dir(), TempDir: sandbox.TempDir(), CacheDir: sandbox.CacheDir(),
 			Subject: legs.Subject{Original: s.path(), Copy: sandbox.Subject(), Module: m.Subject.Module, Sourced: s.program.Language() == "shell"},
 		},
 	}
 	rm.rules.Subject.Loader, rm.noLoader = sandbox.Loader()
+	for _, stub := range m.Stubs {
+		rm.rules.Stubs = append(rm.rules.Stubs, legs.Stub{Name: stub.Name, Exit: stub.Exit, Stdout: stub.Stdout, Stderr: stub.Stderr})
+	}
 	for _, a := range s.aliases {
 		rm.rules.Subject.Aliases = append(rm.rules.Subject.Aliases, a.path)
 	}
@@ -70,8 +74,7 @@ func (rm *room) open() (err error) {
 	r, m := rm.run, rm.run.manifest
 	config := legs.Config{
 		Rules: rm.rules, Fence: r.fence, Scratch: r.scratch, Room: rm.name,
-		Sandbox: rm.sandbox.Dir(), TempDir: rm.sandbox.TempDir(), CacheDir: rm.sandbox.CacheDir(),
-		Writable: m.Writable, Sockets: m.Sockets, Inherit: slices.Concat(m.PassEnv, m.Secrets),
+		Writable: m.Writable, Sockets: m.Sockets,
 		RouteEnv: func(route legs.Route, getenv func(string) string) []string {
 			return rm.sandbox.Env(route == legs.Original, getenv)
 		},
@@ -79,11 +82,11 @@ func (rm *room) open() (err error) {
 	if r.guard != nil {
 		config.Hold = r.guard.locks()
 	}
-	for _, stub := range m.Stubs {
-		config.Stubs = append(config.Stubs, legs.Stub{Name: stub.Name, Exit: stub.Exit, Stdout: stub.Stdout, Stderr: stub.Stderr})
-	}
 	if r.fence == legs.Shadow {
-		config.Copies, config.Anchors = rm.standIns(), rm.anchors()
+		config.Copies, config.Anchors, config.Survey = rm.standIns(), rm.anchors(), rm.name == sharedRoom
+		if rm.subject != r.candidate { // or the candidate could pass on the other's files
+			config.Writable, config.Anchors = nil, append(config.Anchors, m.Writable...)
+		}
 	}
 	rm.runner, err = legs.Open(config)
 	return err
@@ -152,7 +155,7 @@ func (rm *room) furnish() error {
 	for name, path := range rm.sandbox.Destinations() {
 		rm.destinations[name] = tamper.Summary(path)
 	}
-	rm.shipped = tamper.NewSearch(rm.sandbox.Marker(), rm.run.manifest.Writable)
+	rm.shipped = tamper.NewSearch(rm.sandbox.Marker(), rm.run.manifest.Writable, rm.run.scratch.Dir())
 	rm.makeNormalisers()
 	rm.copies = &tamper.Files{}
 	for _, file := range rm.sandbox.Files() {

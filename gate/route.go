@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/legate-ci/legate/gate/internal/manifest"
@@ -46,7 +47,7 @@ func pairs(vars []manifest.Var) []string {
 // routeAll routes every selected leg, so that none runs if any is refused.
 func (r *run) routeAll(context.Context) error {
 	r.shared = r.newRoom(r.candidate, sharedRoom)
-	var errs []error
+	errs := r.checkStubs()
 	for _, i := range r.selected {
 		declared, entry := &r.manifest.Legs[i], &r.report.Legs[i]
 		launch, err := r.shared.route(declared)
@@ -69,6 +70,19 @@ func (r *run) routeAll(context.Context) error {
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// checkStubs finds the stubs that would not do what they seem to.
+func (r *run) checkStubs() (errs []error) {
+	for _, stub := range r.manifest.Stubs {
+		switch stub.Name {
+		case "sh", filepath.Base(r.candidate.program.Interpreter()):
+			errs = append(errs, problemf("stub the commands that the subject calls", "%s:%d: with %s a stub, no script would run", r.manifest.Path, stub.Line, stub.Name))
+		case "kill", "echo", "printf", "test", "true", "false", "pwd", "cd", "wait", "umask", "read":
+			r.warn("shells have %s built in, and run that in place of its stub", stub.Name)
+		}
+	}
+	return errs
 }
 
 func (r *run) legProblem(leg *manifest.Leg, hint string, err error) error {

@@ -101,6 +101,7 @@ func (r *run) tearDown() {
 		r.note(r.guard.finish())
 		r.judgeSubjects("")
 		r.judgeConstants()
+		r.note(r.recheckInputs())
 	}
 	if r.scratch != nil {
 		if err := r.scratch.Remove(); err != nil {

@@ -29,11 +29,9 @@ func (r *run) selectLegs() error {
 			r.report.Selection.Legs = append(r.report.Selection.Legs, leg.Name)
 		}
 	}
-	switch {
-	case len(r.selected) > 0:
+	// A spare shard has no verdict of its own, but goes on, so that its report merges.
+	if len(r.selected) > 0 || r.opts.Shard != nil && len(tests) == 1 {
 		return nil
-	case r.opts.Shard != nil && len(tests) == 1:
-		return problemf("legs that share the sandbox stay together: use fewer shards, or mark more legs isolated", "shard %s holds no leg", r.opts.Shard)
 	}
 	return problemf("`legate plan` lists the legs", "the selection matches no leg")
 }

@@ -38,7 +38,7 @@ func (g *Gate) take(path string, opts Options, withData bool) (*subject, error) 
 	declared := g.manifest.Subject
 	request := capture.Request{
 		Subject: declared.Path, Root: declared.Root, ManifestDir: g.manifest.Dir, Include: declared.Include, SkipTrust: opts.NoTrustCheck,
-		Protected: func(abs string) bool { _, covered := g.protected.Covers(abs); return covered },
+		Protected: g.isProtected,
 	}
 	if withData {
 		request.Data = declared.Data
@@ -112,11 +112,14 @@ func (r *run) judgeConstants() {
 			Name: e.Name, Live: declared.Live, Evaluated: e.Evaluated, Declared: e.Declared, Others: e.Others, Touched: s.touched[e.Name],
 		})
 		if e.Mismatch() {
+			hint := "correct the subject or the manifest; if the path comes from a variable, give it to the legs with env or pass_env"
+			if len(r.selected) < len(r.manifest.Legs) {
+				hint += ". Only some legs ran: if they set another path on purpose, run one that takes the declared path with them"
+			}
 			r.refuse(reports.Refusal{
-				Reason: reports.ReasonConstantMismatch, Path: declared.Live, Line: declared.Line,
+				Hint: hint, Reason: reports.ReasonConstantMismatch, Path: declared.Live, Line: declared.Line,
 				Message: fmt.Sprintf("%s was %s, and never %s: in production the subject would use a path that this gate does not guard",
 					e.Name, strings.Join(e.Others, " or "), declared.Live),
-				Hint: "correct the subject or the manifest; if the path comes from a variable, give it to the legs with env or pass_env",
 			})
 		} else if ran && !s.touched[e.Name] {
 			r.warn("%s", untouched(e.Name))

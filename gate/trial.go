@@ -55,7 +55,7 @@ func (t *trial) run(ctx context.Context, rooms pair) {
 		return
 	}
 
-	// The deployed subject goes first, so that `writable` ends as the candidate leaves it.
+	// The deployed subject goes first, so that where the two share `writable`, it ends as the candidate leaves it.
 	deployed := t.runDeployed(ctx, rooms.deployed)
 	defer deployed.close()
 	var a *attempt

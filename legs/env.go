@@ -81,12 +81,24 @@ func lastWins(env []string) []string {
 	return out
 }
 
+// startingEnv is what a leg has unless it says otherwise.
+func (r *Rules) startingEnv() []string {
+	inherited := r.Inherited
+	if inherited == nil {
+		inherited = Inherited(nil)
+	}
+	return slices.Concat(inherited, []string{"TMPDIR=" + r.TempDir, "TMP=" + r.TempDir, "TEMP=" + r.TempDir, "XDG_CACHE_HOME=" + r.CacheDir})
+}
+
+// ownEnv is what a leg has whatever it says.
+func (r *Rules) ownEnv() []string { return []string{"LEGATE_SUBJECT=" + r.Subject.Copy, r.mark()} }
+
+// mark is the variable by which the processes of one sandbox's legs are known.
+func (r *Rules) mark() string { return "LEGATE_SANDBOX=" + r.Sandbox }
+
 // environment builds all that a leg's process sees.
 func (r *Runner) environment(leg Leg, route Route, dir string) []string {
-	env := slices.Concat(r.inherited, []string{
-		"PWD=" + dir, "TMPDIR=" + r.config.TempDir, "TMP=" + r.config.TempDir, "TEMP=" + r.config.TempDir,
-		"XDG_CACHE_HOME=" + r.config.CacheDir,
-	}, leg.Env)
+	env := slices.Concat(r.config.startingEnv(), []string{"PWD=" + dir}, leg.Env)
 	getenv := func(name string) string {
 		value, _ := proc.Getenv(env, name)
 		return value
@@ -97,8 +109,5 @@ func (r *Runner) environment(leg Leg, route Route, dir string) []string {
 	if len(r.config.Stubs) > 0 {
 		env = append(env, "PATH="+r.stubs.bin()+":"+getenv("PATH"))
 	}
-	return lastWins(append(pinGit(env), "LEGATE_SUBJECT="+r.config.Subject.Copy, r.mark()))
+	return lastWins(append(pinGit(env), r.config.ownEnv()...))
 }
-
-// mark is the variable that every process of this runner's legs inherits.
-func (r *Runner) mark() string { return "LEGATE_SANDBOX=" + r.config.Sandbox }

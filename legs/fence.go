@@ -72,13 +72,18 @@ func (r *Runner) setup() (warden.Setup, error) {
 	case Landlock:
 		setup.Landlock = append(writable, r.room)
 	case Shadow:
-		path, _ := proc.Getenv(r.inherited, "PATH")
-		setup.Watched = c.Protected.Roots()
+		path, _ := proc.Getenv(c.startingEnv(), "PATH")
+		roots := c.Protected.Roots()
+		for _, root := range roots {
+			if _, covered := c.Protected.Covers(root); c.Survey && covered { // a glob's folder is not
+				setup.Watched = append(setup.Watched, root)
+			}
+		}
 		setup.Shadow = &shadow.Plan{
 			Dir: r.room + ".fence", Hide: c.Scratch.dir, Room: r.room, Real: writable,
 			Mask: doors(writable), Stubs: r.stubs.covers(path),
 		}
-		return setup, r.completePlan(setup.Shadow, setup.Watched)
+		return setup, r.completePlan(setup.Shadow, roots)
 	default:
 		return setup, fmt.Errorf("there is no fence named %q", c.Fence)
 	}

@@ -28,7 +28,7 @@ type Leg struct {
 
 	// Vars are NAME=value pairs that Shell sees and does not export.
 	Vars []string
-	// Env holds NAME=value pairs, on top of what [Config.Inherit] lets in.
+	// Env holds NAME=value pairs, on top of what [Rules.Inherited] holds.
 	Env []string
 	// Dir is absolute. The default is [Rules.Dir].
 	Dir   string

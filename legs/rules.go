@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -25,6 +24,13 @@ type Rules struct {
 	// RefuseFlags are refused beside --pin, which only AllowPin lifts.
 	RefuseFlags []string
 	AllowPin    bool
+
+	// Inherited is what legs get of this process's environment. Nil means Inherited(nil).
+	Inherited []string
+	// Sandbox, TempDir and CacheDir are the folders that legs are told to use.
+	Sandbox, TempDir, CacheDir string
+	// Stubs are commands that are recorded and not run.
+	Stubs []Stub
 }
 
 // A Subject is the script under test.
@@ -89,9 +95,12 @@ func (r *Rules) routeIn(view fs.FS, leg Leg) (Launch, error) {
 		return Launch{}, errors.New("this subject cannot be imported")
 	}
 
-	env := slices.Concat([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + os.Getenv("HOME")}, leg.Env, leg.Vars)
+	env := slices.Concat(r.startingEnv(), leg.Env, r.ownEnv(), leg.Vars)
 	reading := &reading{Rules: r, view: view, namer: namer{Subject: &r.Subject, env: env}}
 	reading.scanner = scan.Scanner{Dir: cmp.Or(leg.Dir, r.Dir), Env: env, Atoms: r.atoms(), Found: reading.judge}
+	for _, stub := range r.Stubs {
+		reading.scanner.Stubs = append(reading.scanner.Stubs, stub.Name)
+	}
 	launch := reading.route(leg)
 	if reading.refusal != nil {
 		reading.refusal.Argv = leg.Argv
@@ -134,7 +143,11 @@ func (r *reading) route(leg Leg) Launch {
 
 	if leg.Import != nil {
 		r.where = "its import text"
-		s.Argv(r.Subject.Loader)
+		for _, arg := range r.Subject.Loader {
+			if filepath.IsAbs(arg) {
+				r.judgePath(arg, arg)
+			}
+		}
 		if r.Subject.Sourced {
 			s.Shell(*leg.Import)
 		} else {
@@ -193,6 +206,7 @@ func (r *Rules) atoms() []string {
 	add(r.Dir)
 	add(r.Subject.Original)
 	add(r.Subject.Copy)
+	add(r.Sandbox)
 	for _, p := range r.Protected.Paths() {
 		add(fixedPart(p))
 	}

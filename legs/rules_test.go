@@ -37,7 +37,8 @@ func project(t testing.TB, name string) *legs.Rules {
 		write(t, filepath.Join(dir, file), text)
 	}
 	must(t, os.Symlink("data/snapshot.json", dir+"/soft"), os.Link(dir+"/data/snapshot.json", dir+"/hard"),
-		os.Symlink("data/held/new", dir+"/dangling"), os.Symlink("bin/collect.py", dir+"/link.py"), os.Symlink("bin", dir+"/up"))
+		os.Symlink("data/held/new", dir+"/dangling"), os.Symlink("bin/collect.py", dir+"/link.py"), os.Symlink("bin", dir+"/up"),
+		os.Symlink("bin/collect.py", dir+"/collect"))
 	set, err := watch.NewSet([]watch.Path{{Path: dir + "/data/snapshot.json"}, {Path: dir + "/data/held"}, {Path: dir + "/state"}})
 	must(t, err)
 	return &legs.Rules{
@@ -89,6 +90,7 @@ func TestRouting(t *testing.T) {
 
 func TestEveryPartOfALegIsRead(t *testing.T) {
 	rules := project(t, "app")
+	rules.Inherited, rules.TempDir = []string{"PASSED=" + rules.Dir}, "/scratch"
 	code := func(text string) *string { return &text }
 	for _, c := range []struct {
 		leg  legs.Leg
@@ -104,7 +106,11 @@ func TestEveryPartOfALegIsRead(t *testing.T) {
 		{legs.Leg{Shell: `true`, Vars: []string{"LIVE=" + rules.Dir + "/state"}}, "tool"},
 		{legs.Leg{Shell: "python3 <<END\nopen('state', 'w')\nEND"}, "names_protected"},
 		{legs.Leg{Shell: "python3 $SUBJECT --dry-run", Vars: []string{"SUBJECT=" + rules.Subject.Copy}}, "copy"},
+		{legs.Leg{Shell: `echo x >"$PASSED/state"`}, "names_protected"},
+		{legs.Leg{Shell: `sh "$LEGATE_SUBJECT"`}, "copy"},
+		{legs.Leg{Shell: `cd "$TMPDIR"; mkdir state`}, "tool"},
 		{legs.Leg{Import: code("")}, "copy"},
+		{legs.Leg{Import: code("assert args.txt == data.held")}, "copy"},
 		{legs.Leg{Import: code("state = subject.load()")}, "copy"},
 		{legs.Leg{Import: code(`subject.save("data/snapshot.json")`)}, "names_protected"},
 		{legs.Leg{Import: code(`subject.main(['--pin'])`)}, "refused_flag"},

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/legate-ci/legate/legs/internal/proc"
 	"github.com/legate-ci/legate/legs/internal/shadow"
@@ -22,19 +23,15 @@ type Config struct {
 	Fence Fence
 
 	// Scratch and Room name the folder, [Scratch.Room], that Open creates and
-	// that legs really write. The three folders that follow lie in it; the
-	// caller creates them before the first leg.
-	Scratch                    *Scratch
-	Room                       string
-	Sandbox, TempDir, CacheDir string
+	// that legs really write. The folders of the Rules lie in it; the caller
+	// creates them before the first leg.
+	Scratch *Scratch
+	Room    string
 
 	// Writable are other paths, which must exist, that legs really write.
 	Writable []string
-	// Inherit names variables to pass on beside the allow-list.
-	Inherit []string
 	// RouteEnv may add to the environment that a leg has on a route.
 	RouteEnv func(route Route, getenv func(name string) string) []string
-	Stubs    []Stub
 	// Hold are files that stay open, with their locks, until every leg is
 	// dead, even if this process is killed.
 	Hold []*os.File
@@ -48,16 +45,17 @@ type Config struct {
 	Copies map[string]string
 	// Anchors are further paths that legs are expected to write.
 	Anchors []string
+	// Survey has the protected paths searched for [Runner.Gaps], which takes a walk of them.
+	Survey bool
 }
 
 // A Runner runs legs one at a time, in one sandbox, behind one fence.
 type Runner struct {
-	config    Config
-	room      string
-	inherited []string
-	stubs     stubFolder
-	warden    *warden.Warden
-	layered   fs.FS // the legs' view, once it differs from the host's
+	config  Config
+	room    string
+	stubs   stubFolder
+	warden  *warden.Warden
+	layered fs.FS // the legs' view, once it differs from the host's
 }
 
 // ErrLost means that legs can no longer be supervised: what the last one did
@@ -70,7 +68,7 @@ func Open(config Config) (*Runner, error) {
 	if config.Protected == nil || config.Scratch == nil {
 		return nil, errors.New("a runner needs the protected paths and a scratch folder")
 	}
-	r := &Runner{config: config, room: config.Scratch.Room(config.Room), inherited: Inherited(config.Inherit)}
+	r := &Runner{config: config, room: config.Scratch.Room(config.Room)}
 	r.stubs = stubFolder{r.room + "/stubs", config.Stubs}
 	for _, path := range append([]string{config.Scratch.dir}, config.Writable...) {
 		if protected, ok := config.Protected.Overlaps(path); ok {
@@ -123,7 +121,7 @@ func (r *Runner) Run(ctx context.Context, leg Leg, stdout, stderr io.Writer) (Re
 	}
 	outcome, err := r.warden.Run(ctx, cmd, view, stdout, stderr)
 	if errors.Is(err, ErrLost) {
-		proc.KillMarked(r.mark())
+		proc.KillMarked(r.config.mark())
 		return result, err
 	}
 	if outcome.Duration > 0 {
@@ -160,9 +158,21 @@ func (r *Runner) Files() fs.FS {
 	return hostFS{}
 }
 
-// Blind lists protected places where, under [Shadow], a write fails without
-// being seen.
-func (r *Runner) Blind() []string { return r.warden.Blind }
+// Gaps says, for people, where the [Shadow] fence falls short on this host.
+// If listing matters, it includes where [Result.Writes] may.
+func (r *Runner) Gaps(listing bool) (notes []string) {
+	gaps := r.warden.Gaps
+	for _, path := range gaps.Blind {
+		notes = append(notes, "a write to "+path+" fails, but the attempt is not seen: no copy-on-write layer can take it")
+	}
+	if len(gaps.Porous) > 0 {
+		notes = append(notes, "read-only, for want of a layer, and a FIFO there still reaches its reader: "+strings.Join(gaps.Porous, ", "))
+	}
+	if listing && gaps.OwnFilesOnly {
+		notes = append(notes, "a write to or below what has another owner or group may fail unseen, and is then not in writes")
+	}
+	return notes
+}
 
 // Close takes the fence down, and removes the room unless the scratch is kept.
 func (r *Runner) Close() error {

@@ -26,7 +26,8 @@ func open(t *testing.T, fence legs.Fence, adjust ...func(*legs.Config)) (*legs.R
 	must(t, err, scratch.Create())
 	t.Cleanup(func() { must(t, scratch.Remove()) })
 	room := scratch.Room("room")
-	config := legs.Config{Rules: *rules, Fence: fence, Scratch: scratch, Room: "room", Sandbox: room, TempDir: room, CacheDir: room}
+	rules.Sandbox, rules.TempDir, rules.CacheDir = room, room, room
+	config := legs.Config{Rules: *rules, Fence: fence, Scratch: scratch, Room: "room"}
 	for _, change := range adjust {
 		change(&config)
 	}
@@ -175,7 +176,7 @@ func TestEnvironmentIsAnAllowList(t *testing.T) {
 	for _, name := range []string{"STATE_FILE", "ASKED_FOR", "LC_TIME", "PYTHONSTARTUP", "BASH_ENV", "GIT_DIR"} {
 		t.Setenv(name, "C")
 	}
-	runner, _ := open(t, legs.None, func(c *legs.Config) { c.Inherit = []string{"ASKED_FOR"} })
+	runner, _ := open(t, legs.None, func(c *legs.Config) { c.Inherited = legs.Inherited([]string{"ASKED_FOR"}) })
 	_, out := sh(t, runner, "env")
 	for name, want := range map[string]bool{"STATE_FILE": false, "PYTHONSTARTUP": false, "BASH_ENV": false, "GIT_DIR": false, "ASKED_FOR": true, "LC_TIME": true} {
 		if got := slices.Contains(strings.Split(out, "\n"), name+"=C"); got != want {
@@ -196,6 +197,9 @@ func TestStubsRecordEachLegsCalls(t *testing.T) {
 		result, _ = sh(t, runner, "PATH=/usr/bin:/bin; uname -s")
 		if stubbed := len(result.Calls["uname"]) > 0; stubbed != (fence == legs.Shadow) {
 			t.Errorf("called at its real path, recorded %q", result.Calls["uname"])
+		}
+		if _, err := runner.Run(t.Context(), legs.Leg{Shell: `chmod a-x "$(command -v uname)"`}, io.Discard, io.Discard); err == nil {
+			t.Error("a stub that a shell would pass over went unnoticed")
 		}
 	})
 }

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/legate-ci/legate/legs/internal/scan"
 	"github.com/legate-ci/legate/legs/internal/shadow"
 )
@@ -63,7 +65,8 @@ func (f stubFolder) write() error {
 			return err
 		}
 	}
-	return nil
+	_, err := f.collect()
+	return err
 }
 
 // collect returns the calls since it was last asked. A stub or a record that
@@ -73,7 +76,8 @@ func (f stubFolder) collect() (map[string][]byte, error) {
 	for _, s := range f.stubs {
 		lines, err := os.ReadFile(f.calls(s.Name))
 		if err == nil {
-			_, err = os.Stat(f.bin() + "/" + s.Name)
+			// A shell passes over what it may not execute, and goes on down PATH.
+			err = unix.Access(f.bin()+"/"+s.Name, unix.X_OK)
 		}
 		if err == nil && len(lines) > 0 {
 			if calls == nil {
@@ -82,7 +86,7 @@ func (f stubFolder) collect() (map[string][]byte, error) {
 			calls[s.Name], err = lines, os.Truncate(f.calls(s.Name), 0)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("the leg damaged the stub %s: %w", s.Name, err)
+			return nil, fmt.Errorf("the stub %s does not work (did a leg damage it, or is TMPDIR mounted noexec?): %w", s.Name, err)
 		}
 	}
 	return calls, nil

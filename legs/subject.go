@@ -28,7 +28,7 @@ func (n *namer) swap(m scan.Mention) (string, bool) {
 		n.named = true
 		return "", false
 	}
-	if n.Copy == "" || len(m.Text) > maxPath {
+	if n.Copy == "" || m.Role == scan.Name || len(m.Text) > maxPath {
 		return "", false
 	}
 	// In "$SUBJECT backup", the word is a subcommand even if the subject is ./backup.

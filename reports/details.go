@@ -123,6 +123,13 @@ func excerpt(p *page, stream, text string, size int64) {
 		p.put(dim, " (an excerpt of ", strconv.FormatInt(size, 10), " bytes)")
 	}
 	p.put(dim, ":").end()
+	// The failure above must not scroll away, and the cause is mostly at the end.
+	const head, tail = 20, 40
+	if lines := strings.SplitAfter(text, "\n"); len(lines) > head+tail+10 {
+		p.block(6, "| ", plain, strings.Join(lines[:head], ""))
+		p.pad(6).put(dim, "... report.yaml has ", strconv.Itoa(len(lines)-head-tail), " more lines").end()
+		text = strings.Join(lines[len(lines)-tail:], "")
+	}
 	p.block(6, "| ", plain, text)
 }
 

@@ -44,6 +44,8 @@ type Options struct {
 	Normaliser *output.Replacer  // for goldens: turns this run's paths into placeholders
 	Masker     *output.Replacer
 	Update     *Ledger // the run's one ledger under --update
+	// Private reports whether a file's content must stay out of failures.
+	Private func(abs string) bool
 }
 
 // A Result is the outcome of the checks that could be made.

@@ -123,7 +123,12 @@ func (c *checker) file(fsys fs.FS, name string, check manifest.FileCheck) {
 	switch {
 	case !readsText(m) && m.Empty == nil:
 	case info.Mode().IsRegular():
+		before := len(c.Failures)
 		c.fileText(fsys, name, label, check)
+		for i := before; i < len(c.Failures) && c.opts.Private != nil && c.opts.Private("/"+name); i++ {
+			f := &c.Failures[i]
+			*f = reports.Failure{Check: f.Check, Line: f.Line, Message: "it does not hold; the file is protected, so no report shows what is in it"}
+		}
 	case info.IsDir() && !readsText(m):
 		c.emptyFolder(fsys, name, label, m)
 	case info.IsDir():

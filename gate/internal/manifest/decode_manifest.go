@@ -29,9 +29,13 @@ func (d *decoder) manifest(root *yaml.Node) {
 		d.failf(root, "see `legate init SCRIPT` for a start", "a manifest is a mapping with subject and legs, but this is %s", describe(root))
 		return
 	}
-	top := d.onlyKnown(slices.DeleteFunc(d.pairs(root), func(f field) bool {
+	all := slices.DeleteFunc(d.pairs(root), func(f field) bool {
 		return strings.HasPrefix(f.name(), "x-") || f.name() == "$schema"
-	}), "the manifest", manifestKeys)
+	})
+	mistyped := slices.ContainsFunc(all, func(f field) bool {
+		return !slices.Contains(manifestKeys, f.name()) && nearest(f.name(), []string{"rewrite", "protect"}) != ""
+	})
+	top := d.onlyKnown(all, "the manifest", manifestKeys)
 	if f := top.get("version"); f.given() && f.value.Value != "1" && f.value.Value != "1.0" {
 		d.wrongType(f, "1", "a manifest of a later version needs a later legate")
 	}
@@ -42,7 +46,7 @@ func (d *decoder) manifest(root *yaml.Node) {
 	d.rewrite(top.get("rewrite"))
 
 	d.protect(top.get("protect"))
-	if isEmpty(top.get("rewrite")) && isEmpty(top.get("protect")) {
+	if isEmpty(top.get("rewrite")) && isEmpty(top.get("protect")) && !mistyped {
 		d.failf(root, "name the script's live state under `rewrite` or `protect`", "the manifest protects nothing")
 	}
 	if f := top.get("subject"); f.given() {

@@ -21,19 +21,24 @@ import (
 type Search struct {
 	marker []byte
 	roots  []string
+	skip   string
 	since  int64
 	seen   map[string]stamp // files that need no second look
 }
 
 // NewSearch starts a search for a marker that no file has held until now.
-func NewSearch(marker string, roots []string) *Search {
+// It stays out of the folder skip.
+func NewSearch(marker string, roots []string, skip string) *Search {
 	const skew = time.Minute // a file server's clock is its own
-	return &Search{marker: []byte(marker), roots: roots, since: time.Now().Add(-skew).UnixNano(), seen: map[string]stamp{}}
+	return &Search{marker: []byte(marker), roots: roots, skip: skip, since: time.Now().Add(-skew).UnixNano(), seen: map[string]stamp{}}
 }
 
 // Next returns the files that have come to hold the marker since it was last called.
 func (s *Search) Next() (found []string, err error) {
 	visit := func(path string, _ fs.DirEntry, failed error) error {
+		if path == s.skip {
+			return fs.SkipDir
+		}
 		var holds bool
 		if failed == nil {
 			holds, failed = s.look(path)

@@ -12,6 +12,8 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
+	"strings"
 )
 
 // Probe restricts a throwaway thread, and tries a write in the scratch folder dir.
@@ -37,10 +39,13 @@ func Probe(dir string) error {
 
 // Restrict confines the calling thread, which must be locked, to writing under
 // the allowed paths. It proves that by trying a write in the scratch folder
-// outside, which must lie under none of them.
+// outside, unless that is allowed too.
 func Restrict(allowed []string, outside string) error {
 	if err := restrict(allowed); err != nil {
 		return err
+	}
+	if slices.ContainsFunc(allowed, func(dir string) bool { return strings.HasPrefix(outside+"/", dir+"/") }) {
+		return nil
 	}
 	probe := filepath.Join(outside, "landlock-probe")
 	err := os.WriteFile(probe, nil, 0o600)

@@ -71,8 +71,10 @@ func explain(err error, path, dir string) error {
 	} else if !info.IsDir() {
 		return fmt.Errorf("cannot enter %s: it is not a folder", dir)
 	}
-	_, statErr := os.Stat(path)
+	info, statErr := os.Stat(path)
 	switch {
+	case errors.Is(err, syscall.EACCES) && statErr == nil && info.Mode().IsRegular() && info.Mode()&0o100 != 0:
+		return fmt.Errorf("%s: may not be executed, perhaps on a noexec mount: put its interpreter before it, or set TMPDIR elsewhere", path)
 	case errors.Is(err, syscall.ENOENT) && statErr == nil:
 		return fmt.Errorf("%s: the interpreter on its first line does not exist", path)
 	case errors.Is(err, syscall.ENOEXEC):

@@ -25,6 +25,7 @@ type Role int
 const (
 	Operand Role = iota // anything that could be a path or a flag
 	Command             // a name that is looked up on PATH
+	Name                // a target or a unit: perhaps a file, but not a script to run
 	Word                // a word of prose or code: a flag at most, not a path
 	Pattern             // a glob that may be expanded
 	ArgFile             // a file of further arguments, as in @args.txt
@@ -38,6 +39,8 @@ type Scanner struct {
 	Env []string
 	// Atoms are paths that are not split at the spaces or punctuation in them.
 	Atoms []string
+	// Stubs are commands that will not open their arguments.
+	Stubs []string
 	// Found is given each mention. It may be nil.
 	Found func(Mention)
 	// Swap may return another path for a mention that is a whole path. The
@@ -76,17 +79,27 @@ func (s *Scanner) Code(text string) { s.text(text, []string{s.Dir}, code) }
 func (s *Scanner) Value(text string) { s.argument(text, []string{s.Dir}, plain) }
 
 func (s *Scanner) argv(argv, dirs []string) []string {
-	out := slices.Clone(argv)
+	out, program := slices.Clone(argv), ""
 	for i, arg := range argv {
 		if isCommand(argv, i) && !strings.ContainsAny(arg, "/ ") {
 			if swapped, ok := s.offer(Mention{arg, dirs, Command}); ok || i == 0 {
-				out[i] = swapped
+				out[i], program = swapped, arg
 				continue
 			}
 		}
-		out[i] = s.argument(arg, dirs, styleOf(argv, i))
-		if dir, ok := changesDir(argv, i); ok {
-			dirs = append(slices.Clone(dirs), enter(dirs, dir)...)
+		switch role := s.roleOf(program, argv, i); {
+		case role == Operand:
+			out[i] = s.argument(arg, dirs, styleOf(argv, i))
+		default:
+			s.found(arg, dirs, role)
+		}
+		if isCommand(argv, i) && (i == 0 || isWrapper(program)) && isProgramName(arg) {
+			program = path.Base(arg)
+		}
+		if dir, ok := changesDir(argv, i); ok && slices.Contains([]string{"env", "git", "make"}, program) {
+			dirs = enter(dirs, dir)
+		} else if ok {
+			dirs = slices.Concat(dirs, enter(dirs, dir))
 		}
 	}
 	return out
@@ -107,62 +120,6 @@ func (s *Scanner) offer(m Mention) (string, bool) {
 		}
 	}
 	return m.Text, false
-}
-
-// isCommand reports whether argv[i] may be run: it is first, or follows a
-// program that runs its operands.
-func isCommand(argv []string, i int) bool {
-	if i == 0 {
-		return true
-	}
-	switch path.Base(argv[0]) {
-	case "env", "timeout", "nice", "ionice", "chrt", "taskset", "nohup", "setsid", "time", "stdbuf", "flock", "xargs",
-		"sudo", "doas", "runuser", "setpriv", "chronic", "exec", "command", "strace", "faketime", "bash", ".", "source":
-		return true
-	}
-	return false
-}
-
-// styleOf tells from the option before argv[i], and the program before that,
-// whether it is source text.
-func styleOf(argv []string, i int) style {
-	if i == 0 {
-		return plain
-	}
-	if argv[0] == "eval" || argv[0] == "trap" {
-		return script
-	}
-	option := argv[i-1]
-	short := len(option) > 1 && option[0] == '-' && option[1] != '-'
-	long := option == "--eval" || option == "--print" || option == "--command"
-	if !long && (!short || !strings.ContainsAny(option[len(option)-1:], "ceEpS")) {
-		return plain
-	}
-	for _, earlier := range slices.Backward(argv[:i-1]) {
-		switch strings.TrimRight(path.Base(earlier), "0123456789.") {
-		case "python", "pypy", "node", "nodejs", "ruby", "perl":
-			return code
-		case "sh", "bash", "dash", "ash", "ksh", "mksh", "zsh", "su", "runuser", "flock", "script", "env":
-			return script
-		}
-	}
-	return plain
-}
-
-// changesDir reports the folder that argv[i] sends its program to, as in make -C dir.
-func changesDir(argv []string, i int) (string, bool) {
-	for _, option := range []string{"-C", "--chdir", "--directory", "--cwd"} {
-		if i > 0 && argv[i-1] == option {
-			return argv[i], true
-		}
-		if option != "-C" {
-			option += "="
-		}
-		if dir, ok := strings.CutPrefix(argv[i], option); ok && dir != "" {
-			return dir, true
-		}
-	}
-	return "", false
 }
 
 // maxDirs bounds the working directories that are followed at once.

@@ -74,6 +74,13 @@ func (w *shellWalk) visit(node syntax.Node) bool {
 	case *syntax.WordIter:
 		for _, item := range n.Items {
 			w.vars[n.Name.Value] = w.operand(item)
+			if hasGlob(item) {
+				w.fields(item)
+			}
+		}
+	case *syntax.CaseItem: // its patterns match text, not files
+		for _, stmt := range n.Stmts {
+			syntax.Walk(stmt, w.visit)
 		}
 	case *syntax.Word:
 		w.operand(n)
@@ -115,7 +122,9 @@ func (w *shellWalk) apart(stmts []*syntax.Stmt) {
 
 func (w *shellWalk) redirect(r *syntax.Redirect) {
 	if r.Hdoc == nil {
-		w.operand(r.Word)
+		if target := w.operand(r.Word); hasGlob(r.Word) {
+			w.found(target, w.dirs, Pattern)
+		}
 		return
 	}
 	w.descend(r.Hdoc)
@@ -182,9 +191,6 @@ func (w *shellWalk) operand(word *syntax.Word) string {
 	if err != nil {
 		value = w.raw(word)
 	}
-	if hasGlob(word) {
-		w.found(value, w.dirs, Pattern)
-	}
 	// Literal keeps an unquoted backslash; the shell does not.
 	if strings.Contains(value, `\`) {
 		w.argument(strings.Join(w.fields(word), " "), w.dirs, plain)
@@ -244,8 +250,11 @@ func (w *shellWalk) config() *expand.Config {
 		}),
 		CmdSubst: func(out io.Writer, c *syntax.CmdSubst) error {
 			text := unknown
-			if len(c.Stmts) == 1 && strings.TrimSuffix(w.raw(c.Stmts[0]), " -P") == "pwd" {
+			switch strings.Trim(w.raw(c), "$()` ") {
+			case "pwd", "pwd -P":
 				text = w.dirs[0]
+			case "mktemp -d", "mktemp --directory":
+				text = cmp.Or(w.vars["TMPDIR"], "/tmp") + "/tmp.XXXXXXXXXX"
 			}
 			_, err := io.WriteString(out, text)
 			return err

@@ -28,6 +28,9 @@ func (s *Scanner) argument(arg string, dirs []string, how style) string {
 		if !Splits(arg) {
 			return arg
 		}
+		if strings.HasPrefix(arg, "http://") || strings.HasPrefix(arg, "https://") {
+			how = code // the words of its query are the server's
+		}
 	}
 	return s.text(arg, dirs, how)
 }
@@ -41,7 +44,10 @@ func (s *Scanner) variants(word string, dirs []string) {
 	// A value joined to a short option, perhaps the last of a cluster: -vofile
 	const longestCluster = 8
 	for i := 1; word != "" && word[0] == '-' && i < min(len(word), longestCluster) && isLetter(word[i]); i++ {
-		s.found(word[i+1:], dirs, Operand)
+		// Further in, a bare word is more likely the end of a long option: -metadata
+		if value := word[i+1:]; i == 1 || strings.ContainsAny(value, "/.") {
+			s.found(value, dirs, Operand)
+		}
 	}
 	if strings.Contains(word, "/") && strings.ContainsAny(word, "*?[") {
 		s.found(word, dirs, Pattern)
@@ -109,8 +115,9 @@ func (s *Scanner) tokens(text string, dirs []string, how style) string {
 			s.found(token, dirs, ArgFile)
 		}
 		spaced := (start == 0 || isSpace(text[start-1])) && (end == len(text) || isSpace(text[end]))
-		prose := how == code || how == plain && spaced && !strings.HasPrefix(previous, "-")
-		if prose && !strings.ContainsAny(token, "/.") {
+		prose := how == plain && spaced && !strings.HasPrefix(previous, "-") && !strings.Contains(token, ".")
+		name := how == code && (start == 0 || !strings.ContainsAny(text[start-1:start], `"'`))
+		if (prose || name) && !strings.Contains(token, "/") {
 			s.found(token, dirs, Word)
 		} else if swapped, ok := s.offer(Mention{token, dirs, Operand}); ok && swapped != token {
 			out.WriteString(text[copied:start] + s.fit(swapped, text[:start], spaced && how != code))

@@ -8,17 +8,15 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Blind returns, for each of paths that has one, a place at or below it where
-// a write would fail and leave no trace in a layer. The file is as safe there
-// as anywhere, but the attempt is not seen.
-func (w *World) Blind(paths []string) []string {
-	var blind []string
+// Gaps says where this view falls short: at the given paths, and at all.
+func (w *World) Gaps(paths []string) Gaps {
+	gaps := Gaps{Porous: w.porous, OwnFilesOnly: !w.plan.AllIDs}
 	for _, p := range paths {
 		if spot := w.blindSpot(p); spot != "" {
-			blind = append(blind, spot)
+			gaps.Blind = append(gaps.Blind, spot)
 		}
 	}
-	return blind
+	return gaps
 }
 
 func (w *World) blindSpot(p string) (spot string) {

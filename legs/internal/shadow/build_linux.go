@@ -22,6 +22,7 @@ type World struct {
 	names  int    // for unique names under stage and store
 	layers []*layer
 	sealed []string // the parts of the view that are read-only for want of a layer
+	porous []string // those of them that could hold a FIFO or a socket
 }
 
 // Build mounts the view and proves it with a write. The descriptors from
@@ -109,6 +110,9 @@ func (w *World) place(p string) error {
 	if err != nil {
 		if err := w.placeSealed(p); err != nil {
 			return err
+		}
+		if !errors.Is(err, errors.ErrUnsupported) {
+			w.porous = append(w.porous, p)
 		}
 		below = w.waysDown(p, below)
 	}

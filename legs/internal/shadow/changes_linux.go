@@ -1,6 +1,7 @@
 package shadow
 
 import (
+	"errors"
 	"io/fs"
 	"path"
 	"path/filepath"
@@ -20,20 +21,19 @@ func (w *World) Unchanged() bool {
 // the real paths. It needs a thread outside the view, and no leg running.
 func (w *World) Changes() ([]Change, error) {
 	var changes []Change
+	var errs []error
 	for _, l := range w.layers {
 		if l.unchanged() {
 			continue
 		}
 		now, err := l.read()
-		if err != nil {
-			return nil, err
-		}
+		errs = append(errs, err) // what was read may still show a breach
 		changes = append(changes, l.compare(l.last, now)...)
 		l.last = now
 	}
 	w.settle()
 	slices.SortFunc(changes, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
-	return changes, nil
+	return changes, errors.Join(errs...)
 }
 
 // settle returns once a further write to any layer is sure to move a stamp.

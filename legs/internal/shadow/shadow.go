@@ -36,6 +36,18 @@ type View struct {
 	Network bool // with the host's network, not only loopback
 }
 
+// Gaps are the limits of one view.
+type Gaps struct {
+	// Blind are places where a write fails and leaves no trace in a layer. The
+	// file is as safe there as anywhere, but the attempt is not seen.
+	Blind []string
+	// Porous are folders that could take no layer. They are read-only, which
+	// does not shut a FIFO, nor a socket that the kernel did not list.
+	Porous []string
+	// OwnFilesOnly says that the layers cannot copy other users' files and folders.
+	OwnFilesOnly bool
+}
+
 // A Change is what a leg did to one path.
 type Change struct {
 	Path string

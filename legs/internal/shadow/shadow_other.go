@@ -35,8 +35,8 @@ func (*World) Changes() ([]Change, error) { return nil, errNotLinux }
 // Root fails on this system.
 func (*World) Root() (*os.File, error) { return nil, errNotLinux }
 
-// Blind is never reached on this system.
-func (*World) Blind([]string) []string { return nil }
+// Gaps is never reached on this system.
+func (*World) Gaps([]string) Gaps { return Gaps{} }
 
 // Unmount fails on this system.
 func (*World) Unmount() error { return errNotLinux }

@@ -50,7 +50,7 @@ type reply struct {
 	Error   string
 	Exit    proc.Exit
 	Changes []shadow.Change
-	Blind   []string
+	Gaps    shadow.Gaps
 }
 
 // A conn is one end of the socket. It blocks in the kernel, not in Go's poller,

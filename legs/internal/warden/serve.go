@@ -78,7 +78,7 @@ func (s *server) prepare() error {
 		var root *os.File
 		if root, err = s.world.Root(); err == nil {
 			defer root.Close()
-			attached, ready.Blind = unix.UnixRights(int(root.Fd())), s.world.Blind(s.setup.Watched)
+			attached, ready.Gaps = unix.UnixRights(int(root.Fd())), s.world.Gaps(s.setup.Watched)
 		}
 	}
 	// Entering a view is part of the proof that the fence works here.

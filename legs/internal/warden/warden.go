@@ -21,8 +21,8 @@ var ErrLost = errors.New("the process that supervises legs was killed")
 
 // A Warden is legate's end of a warden process. It runs one command at a time.
 type Warden struct {
-	// Blind lists watched places where the shadow fence cannot see a write.
-	Blind []string
+	// Gaps are those of its shadow fence.
+	Gaps shadow.Gaps
 
 	pid     int
 	root    *os.File
@@ -124,7 +124,7 @@ func (w *Warden) shakeHands(setup Setup) error {
 	case setup.Shadow != nil && w.root == nil:
 		return errors.New("the view was not handed over")
 	}
-	w.Blind = ready.Blind
+	w.Gaps = ready.Gaps
 	return nil
 }
 
@@ -160,7 +160,7 @@ func (w *Warden) Run(ctx context.Context, cmd proc.Command, view shadow.View, st
 		}
 		switch {
 		case r.Error != "":
-			return Outcome{}, errors.New(r.Error)
+			return Outcome{r.Exit, r.Changes}, errors.New(r.Error)
 		case r.Stream == 0:
 			return Outcome{r.Exit, r.Changes}, writeErr
 		case writeErr != nil:
