@@ -32,8 +32,13 @@ func (r *run) startWatch(ctx context.Context) error {
 	opts := watch.Options{
 		Restore: map[legs.Fence]watch.Restore{legs.Shadow: watch.RestoreNothing, legs.Landlock: watch.RestoreMetadata, legs.None: watch.RestoreAll}[r.fence],
 		Waiting: func(other watch.Run) {
-			r.tell(Event{Notice: fmt.Sprintf("waiting for the run in process %d, which guards the same paths", other.PID)})
+			who := "a run with another state folder"
+			if other.PID != 0 {
+				who = fmt.Sprint("the run in process ", other.PID)
+			}
+			r.tell(Event{Notice: "waiting for " + who + ", which guards the same paths"})
 		},
+		Warn: func(err error) { r.warn("%v", err) },
 	}
 	var err error
 	if opts.StateDir, err = r.opts.stateDir(); err != nil && r.fence != legs.Shadow {

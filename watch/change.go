@@ -109,6 +109,11 @@ func (d diff) rewritten() bool {
 	return d.moved&(fPresence|fType|fBytes|fTarget|fSize) != 0 || d.moved&fMtime != 0 && d.unread()
 }
 
+// backdated reports whether the same content now bears an earlier mtime, which no write explains.
+func (d diff) backdated() bool {
+	return d.own&fMtime != 0 && d.now.Mtime < d.was.Mtime && !d.rewritten()
+}
+
 func (d diff) change() Change {
 	e := d.entry()
 	c := Change{Path: e.path(), Protected: e.rule.Path.Path, Kind: Metadata, Fields: d.own.names(), Busy: e.busy, Breach: d.undo != 0}
@@ -130,7 +135,7 @@ func (m Restore) undoable(d diff) fields {
 		return d.moved
 	case m == RestoreNothing || d.moved&(fPresence|fType|fInode) != 0:
 		return 0
-	case d.was.busy || d.rewritten() && d.unread():
+	case d.was.busy && !d.backdated() || d.rewritten() && d.unread():
 		return d.own & fAccess
 	case d.rewritten() || d.own&^fCtime == fLinks:
 		return 0

@@ -52,7 +52,7 @@ func (s *site) must(err error) {
 
 func (s *site) sh(script string) {
 	s.Helper()
-	cmd := exec.Command("sh", "-ec", script)
+	cmd := exec.Command("sh", "-pec", script) // -p: as the effective user
 	cmd.Dir = s.root
 	if out, err := cmd.CombinedOutput(); err != nil {
 		s.Fatalf("%s: %v\n%s", script, err, out)
@@ -170,8 +170,14 @@ func (s *site) records() int {
 	return len(entries)
 }
 
+// needOrdinaryUser gives root up until the test ends, which must not be parallel.
 func needOrdinaryUser(t *testing.T) {
-	if os.Geteuid() == 0 {
-		t.Skip("permissions do not hold root back")
+	const id = 12345
+	if os.Geteuid() != 0 {
+		return
 	}
+	if err := syscall.Setreuid(-1, id); err != nil {
+		t.Skip("needs an ordinary user:", err)
+	}
+	t.Cleanup(func() { _ = syscall.Setreuid(-1, 0) })
 }

@@ -1,7 +1,6 @@
 package watch
 
 import (
-	"errors"
 	"fmt"
 	"path/filepath"
 	"strconv"
@@ -25,12 +24,9 @@ func notKept(err error) error {
 }
 
 // keep copies what undoing d would destroy.
-func (r *repairer) keep(store *fsys.Store, d diff, base, now snapshot) (err error) {
+func (r *repairer) keep(store *fsys.Store, d diff) (err error) {
 	if d.now == nil || !d.replaces() {
 		return nil
-	}
-	if mountedOver(d.now, base, now) {
-		return errors.New("another file system has been mounted there")
 	}
 	switch e := d.now; {
 	case e.IsFile():
@@ -46,16 +42,4 @@ func (r *repairer) keep(store *fsys.Store, d diff, base, now snapshot) (err erro
 		return notKept(err)
 	}
 	return nil
-}
-
-// mountedOver reports whether e lies on a mount that the baseline did not
-// have. Its files are then not new, only newly in view.
-func mountedOver(e *entry, base, now snapshot) bool {
-	for parent := now.find(e.dir); parent != nil && parent != e; e, parent = parent, now.find(parent.dir) {
-		if e.IsDir() && e.Dev != parent.Dev {
-			was, wasParent := base.find(e.path()), base.find(e.dir)
-			return was == nil || wasParent == nil || was.Dev == wasParent.Dev
-		}
-	}
-	return false
 }

@@ -161,7 +161,7 @@ func (l *layout) list(at *fsys.Cursor, z *zone) (links []string) {
 				l.matches = append(l.matches, fsys.Join(f.dir, f.name))
 			}
 		}
-		if l.entries++; l.entries > MaxEntries {
+		if l.entries++; l.entries > z.limit {
 			return tooMany(z.rule)
 		}
 		return nil

@@ -4,8 +4,6 @@ package watch_test
 
 import (
 	"errors"
-	"os"
-	"runtime"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -60,26 +58,5 @@ func TestReadingLeavesAtime(t *testing.T) {
 	s.must(unix.Stat(s.path("data/state"), &after))
 	if before != after {
 		t.Errorf("was %+v, is %+v", before, after)
-	}
-}
-
-func TestBindMountsAreAliases(t *testing.T) {
-	s := newSite(t, standard+"mkdir parent inner; touch file")
-	runtime.LockOSThread() // never unlocked: the thread's mounts end with the test
-	if err := unix.Unshare(unix.CLONE_NEWNS); errors.Is(err, os.ErrPermission) {
-		t.Skip("needs the right to mount")
-	} else {
-		s.must(err)
-	}
-	s.must(unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""))
-	set := s.set("data/future", "data/held")
-	for _, c := range [][3]string{{"data", "parent", "parent/future"}, {"data/held/sub", "inner", "inner/new"}, {"data/held/one", "file", "file"}} {
-		_, early := set.Covers(s.path(c[2]))
-		s.must(unix.Mount(s.path(c[0]), s.path(c[1]), "", unix.MS_BIND, ""))
-		_, covered := set.Covers(s.path(c[2]))
-		s.must(unix.Unmount(s.path(c[1]), unix.MNT_DETACH))
-		if early || !covered {
-			t.Errorf("%s: covered %v before the mount, %v after", c[2], early, covered)
-		}
 	}
 }

@@ -51,13 +51,13 @@ func Recover(ctx context.Context, stateDir string, set *Set, decision Decision) 
 		}
 	})
 	for _, n := range owned {
-		done = append(done, n.recover(decision))
+		done = append(done, n.recover(ctx, decision))
 		n.Release()
 	}
 	return done, err
 }
 
-func (n *neighbour) recover(decision Decision) Recovery {
+func (n *neighbour) recover(ctx context.Context, decision Decision) Recovery {
 	result := Recovery{Run: n.run}
 	var base snapshot
 	if n.corrupt == nil {
@@ -67,7 +67,14 @@ func (n *neighbour) recover(decision Decision) Recovery {
 		result.Err = fmt.Errorf("the record %s is corrupt: %w; check the paths against its backup by hand, then recover with --accept", n.Dir, n.corrupt)
 		result.Backup = n.backup()
 	} else {
+		turn, err := awaitStrangers(ctx, n.plan.zones, Options{StateDir: n.StateDir()})
+		if err != nil {
+			result.Open, result.Err = true, err
+			return result
+		}
+		defer turn.Remove()
 		r := newRestorer(&n.record, n.plan, base, base)
+		r.rebooted = true
 		if decision != Force {
 			r.timeline = readTimeline(&n.record, n.run.Deadline)
 		}

@@ -69,7 +69,7 @@ func (r *repairer) repair(todo []diff, base, now snapshot, fail func(path string
 
 	store := r.nextShelf()
 	defer store.Close()
-	each(outermostFirst, func(d diff) error { return r.keep(store, d, base, now) })
+	each(outermostFirst, func(d diff) error { return r.keep(store, d) })
 	flushErr := store.Flush()
 	each(outermostFirst, func(d diff) error {
 		if d.now == nil || !d.replaces() {

@@ -80,11 +80,13 @@ type restorer struct {
 	plan      *plan
 	base, now snapshot
 	timeline  *timeline // nil: nothing is too late
+	rebooted  bool      // the host may have been, and its devices renumbered
 	repairer
 
-	stray    *rule           // stands for what is not protected, but lies in a folder that must go
-	opened   map[string]bool // paths that were unlocked already
-	stirred  map[string]bool // folders in which a name was repaired
+	stray    *rule            // stands for what is not protected, but lies in a folder that must go
+	opened   map[string]bool  // paths that were unlocked already
+	stirred  map[string]bool  // folders in which a name was repaired
+	mounts   map[string]error // what remounted has found in this round
 	outcomes map[string]*Outcome
 	failed   map[string]error
 }
@@ -92,7 +94,7 @@ type restorer struct {
 func newRestorer(rec *record, p *plan, base, last snapshot) *restorer {
 	return &restorer{
 		record: rec, plan: p, base: base, now: last, repairer: newRepairer(rec),
-		stray: &rule{}, opened: map[string]bool{}, stirred: map[string]bool{},
+		stray: &rule{limit: MaxEntries}, opened: map[string]bool{}, stirred: map[string]bool{},
 		outcomes: map[string]*Outcome{}, failed: map[string]error{},
 	}
 }
@@ -130,7 +132,7 @@ func (r *restorer) rounds() error {
 		if err != nil {
 			return err
 		}
-		r.now = now
+		r.now, r.mounts = now, map[string]error{}
 		r.at.Close()
 		todo := r.pick(round == 0)
 		switch {
@@ -180,7 +182,9 @@ func (r *restorer) pick(first bool) (todo []diff) {
 		if d.own != 0 && r.outcomes[path] == nil && (!onlyTimes || !r.stirred[path]) && d.entry().rule != r.stray {
 			r.outcomes[path] = &Outcome{Change: d.change()}
 		}
-		if late {
+		if err := r.remounted(path); err != nil {
+			r.failed[path] = err
+		} else if late {
 			r.failed[path] = ErrLate
 		} else if !idle {
 			todo, picked[path] = append(todo, d), true

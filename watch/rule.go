@@ -33,6 +33,7 @@ type rule struct {
 	base    string       // the path, or a glob's fixed folder
 	pattern glob.Pattern // the rest of a glob
 	except  glob.Pattern
+	limit   int // on the entries of the whole set
 }
 
 // A standing is what a rule makes of a place.
@@ -49,7 +50,7 @@ func newRule(p Path, index int) (*rule, error) {
 		return nil, fmt.Errorf("protected path %q is not an absolute path", p.Path)
 	}
 	p.Except = slices.Clone(p.Except)
-	r := &rule{Path: p, index: index, base: p.Path}
+	r := &rule{Path: p, index: index, base: p.Path, limit: MaxEntries}
 	var rest string
 	if p.Glob {
 		r.base, rest = glob.Split(p.Path)

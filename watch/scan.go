@@ -79,7 +79,7 @@ func (s scan) list() (snapshot, error) {
 			continue // one system call, where a walk would take two for each folder above
 		}
 		err := z.walk(&at, func(string) {}, func(f find) error {
-			if found = append(found, &entry{dir: f.dir, name: f.name, claim: z.claim(f.standing)}); len(found) > MaxEntries+len(s.plan.ways) {
+			if found = append(found, &entry{dir: f.dir, name: f.name, claim: z.claim(f.standing)}); len(found) > z.limit+len(s.plan.ways) {
 				return tooMany(z.rule)
 			}
 			return nil
@@ -198,7 +198,9 @@ func (s scan) read(ctx context.Context, at *fsys.Cursor, e, prior *entry, name s
 	if known {
 		e.sum, e.hashed, e.xattrs, e.hasXattrs = prior.sum, prior.hashed, prior.xattrs, prior.hasXattrs
 	}
-	stampWillDo := e.busy && s.mode != RestoreAll // its bytes are expected to move, and are never put back
+	// A busy file's bytes are expected to move, and are never put back. A small one's
+	// are read all the same, to tell a time that was set back from a write.
+	stampWillDo := e.busy && s.mode != RestoreAll && e.Size > smallBytes
 	wantBytes := e.IsFile() && !e.stampsOnly && (s.reread(e.rule) || !e.hashed && !stampWillDo)
 	wantXattrs := s.mode != RestoreNothing && !e.hasXattrs
 	if !wantBytes && !wantXattrs {

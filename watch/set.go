@@ -63,10 +63,14 @@ func (s *Set) CoversEntry(abs string) (protected string, ok bool) {
 }
 
 // Overlaps reports whether the set covers abs, or abs is a folder under which
-// something protected lies or could come to lie.
+// something protected lies or could come to lie. It is for places that will
+// really be written, and so knows a file under another mount at any cost.
 func (s *Set) Overlaps(abs string) (protected string, ok bool) {
 	return s.find(abs, true, func(l *layout, t *trail) *rule {
 		if r := s.holder(l, t); r != nil {
+			return r
+		}
+		if r := s.sameFile(l, t); r != nil {
 			return r
 		}
 		return l.beneath(t)
@@ -138,7 +142,15 @@ func (s *Set) holder(l *layout, t *trail) *rule {
 		}
 	}
 	// A file with one link has a second name only as a mount point; a large tree is not walked for that.
-	if !t.IsFile() || t.Links < 2 && l.large() {
+	if t.Links < 2 && l.large() {
+		return nil
+	}
+	return s.sameFile(l, t)
+}
+
+// sameFile returns the rule that protects the file where t ends, under any name.
+func (s *Set) sameFile(l *layout, t *trail) *rule {
+	if !t.IsFile() {
 		return nil
 	}
 	s.mu.Lock()

@@ -186,20 +186,30 @@ func (z *zone) within(outer *zone) bool {
 	return standing == inside || standing == above && !z.trail.IsFile()
 }
 
-// takeTurn returns a new record, once no live run may restore the same paths.
-func takeTurn(ctx context.Context, set *Set, opts Options) (*record, error) {
+// takeTurn gives w a new record, once no live run may restore the same paths.
+func (w *Watch) takeTurn(ctx context.Context, opts Options) (err error) {
 	if opts.StateDir == "" || opts.Restore != RestoreMetadata && opts.Restore != RestoreAll {
-		return nil, fmt.Errorf("a watch that restores needs a state folder and a known mode, not %q and %d", opts.StateDir, opts.Restore)
+		return fmt.Errorf("a watch that restores needs a state folder and a known mode, not %q and %d", opts.StateDir, opts.Restore)
 	}
-	stateDir, err := filepath.Abs(opts.StateDir)
-	if err != nil {
-		return nil, err
+	if opts.StateDir, err = filepath.Abs(opts.StateDir); err != nil {
+		return err
 	}
-	if protected, ok := set.Overlaps(stateDir); ok {
-		return nil, &OverlapError{stateDir, protected}
+	if protected, ok := w.set.Overlaps(opts.StateDir); ok {
+		return &OverlapError{opts.StateDir, protected}
 	}
+	if w.notice, err = awaitStrangers(ctx, w.set.current(true).zones, opts); err != nil {
+		return err
+	}
+	if w.record, err = awaitNeighbours(ctx, w.set, opts); err != nil {
+		w.notice.Remove()
+	}
+	return err
+}
+
+// awaitNeighbours returns a new record, once the runs that share the state folder allow it.
+func awaitNeighbours(ctx context.Context, set *Set, opts Options) (*record, error) {
 	for {
-		r, ahead, err := tryTurn(ctx, stateDir, set, opts.Restore)
+		r, ahead, err := tryTurn(ctx, opts.StateDir, set, opts.Restore)
 		if ahead == nil {
 			return r, err
 		}

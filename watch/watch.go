@@ -19,6 +19,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/legate-ci/legate/watch/internal/notice"
 )
 
 // Restore says what the watched work is able to change, and so what is put back.
@@ -40,7 +42,10 @@ type Options struct {
 	StateDir string
 	Restore  Restore
 	// Waiting, if set, is told of each run that must end before this one starts.
+	// Of one with another state folder nothing is known: its Run is zero.
 	Waiting func(Run)
+	// Warn, if set, is told if this system gives no way to wait for the latter.
+	Warn func(error)
 }
 
 // A Watch holds the baseline of a set. It is safe for concurrent use.
@@ -49,6 +54,7 @@ type Watch struct {
 	mode   Restore
 	before []Summary
 	record *record // nil with RestoreNothing
+	notice *notice.Notice
 
 	mu    sync.Mutex
 	plan  *plan
@@ -76,7 +82,7 @@ func Start(ctx context.Context, set *Set, opts Options) (_ *Watch, err error) {
 		if err := pending(ctx, opts.StateDir, set); err != nil {
 			return nil, err
 		}
-	} else if w.record, err = takeTurn(ctx, set, opts); err != nil {
+	} else if err = w.takeTurn(ctx, opts); err != nil {
 		return nil, err
 	}
 	for try := 1; ; try++ {
@@ -247,6 +253,7 @@ func (w *Watch) Close() error {
 	if w.record == nil || wasClosed {
 		return nil
 	}
+	defer w.notice.Remove()
 	defer w.record.Release()
 	if w.unchecked || w.breached {
 		return nil

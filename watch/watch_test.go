@@ -55,6 +55,8 @@ func TestRestoreMetadata(t *testing.T) {
 		{"hard link", "data/state", "", "ln data/state t", []string{"metadata data/state"}},
 		{"unhashed write", "data/state stamps", "", "echo cron >data/state", []string{"modified data/state"}},
 		{"busy times", "data/state busy", "", "touch data/state", []string{"metadata data/state busy"}},
+		{"busy backdated", "data/state busy", "touch -t 200101010000 data/state", "", []string{"metadata data/state busy breach"}},
+		{"busy and older bytes", "data/state busy", "", "echo cron >data/state; touch -t 200101010000 data/state", []string{"modified data/state busy"}},
 		{"busy chmod", "data/state busy", "chmod 666 data/state", "echo cron >data/state", []string{"modified data/state busy breach"}},
 		{"listing", "data/held", "chmod 777 data/held", "touch data/held/new", []string{"metadata data/held breach", "created data/held/new"}},
 	} {

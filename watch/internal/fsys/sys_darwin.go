@@ -23,3 +23,6 @@ func syncAll(fd int) error {
 	_, err := unix.FcntlInt(uintptr(fd), unix.F_FULLFSYNC, 0)
 	return err
 }
+
+// IsMountRoot never knows of a mount. On macOS each has a device of its own.
+func IsMountRoot(string) bool { return false }

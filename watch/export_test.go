@@ -1,0 +1,9 @@
+package watch
+
+// Limit puts n in the place of [MaxEntries] for a set that has not been used yet.
+func Limit(s *Set, n int) *Set {
+	for _, r := range s.rules {
+		r.limit = n
+	}
+	return s
+}
