@@ -116,15 +116,11 @@ func TestRedirectRules(t *testing.T) {
 		evidenceFile := s.sandbox.Dir() + "/legate/evidence"
 		blank, err := os.ReadFile(evidenceFile)
 		s.must(err)
-		home, err := os.UserHomeDir()
-		s.must(err)
-		fromHome, err := filepath.Rel(home, live)
-		s.must(err)
 		for _, c := range []struct{ value, want, other string }{
 			{value: s.scratch + "/alias/state", want: dest},
 			{value: live + "/a//b/", want: dest + "/a/b/"},
 			{value: "./x/../live/state", want: dest},
-			{value: "~/" + fromHome + "/é", want: dest + "/é"},
+			{value: "~/state/é", want: dest + "/é"},
 			{value: dest + "/./x", want: dest + "/./x"},
 			{value: mirror + live, want: dest},
 			{value: ""},
@@ -133,14 +129,14 @@ func TestRedirectRules(t *testing.T) {
 			{value: mirror + "/elsewhere", want: mirror + "/elsewhere", other: "/elsewhere"},
 		} {
 			s.must(os.WriteFile(evidenceFile, blank, 0o600))
-			if got := s.runCopy("VALUE=" + c.value); got != c.want {
+			if got := s.runCopy("VALUE="+c.value, "HOME="+s.live); got != c.want {
 				s.Errorf("%q became %q, want %q", c.value, got, c.want)
 			}
-			if got := reference.Redirect(0, c.value, s.scratch, home); got != c.want {
+			if got := reference.Redirect(0, c.value, s.scratch, s.live); got != c.want {
 				s.Errorf("the reference makes %q of %q, want %q", got, c.value, c.want)
 			}
 			e := s.evidence()
-			if c.value != "" && !e.Evaluated || e.Declared != (c.value != "" && c.other == "") || strings.Join(e.Others, " ") != c.other {
+			if !e.Evaluated || e.Declared != (c.value != "" && c.other == "") || strings.Join(e.Others, " ") != c.other {
 				s.Errorf("%q gave the evidence %+v", c.value, e)
 			}
 		}

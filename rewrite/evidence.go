@@ -173,8 +173,7 @@ func (h *history) bind(dir, value string) {
 	}
 	abs := lang.Absolute(value, dir, dir)
 	live, _ := lang.Under(abs, h.rt.Mirror)
-	home, _ := os.UserHomeDir()
-	if h.covers(live) || h.covers(lang.Absolute(value, dir, home)) || !h.Declared && h.covers(mirror.Resolve(live)) {
+	if h.covers(live) || !h.Declared && h.covers(mirror.Resolve(live)) {
 		h.Declared = true
 		return
 	}

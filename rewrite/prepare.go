@@ -21,6 +21,7 @@ type Program struct {
 	layout    *mirror.Layout
 	sources   []*source // in the order of subject.Files
 	main      *source
+	carried   []File // project files, by their absolute paths
 }
 
 // Prepare parses the subject, finds what to redirect, and checks the syntax of the result as it
@@ -49,6 +50,9 @@ func Prepare(ctx context.Context, subject Subject, constants []Constant, sandbox
 	}
 	if problems := p.problems(rt); len(problems) > 0 {
 		return nil, problems
+	}
+	if err := p.findProjectFiles(rt); err != nil {
+		return nil, err
 	}
 	return p, nil
 }
@@ -101,18 +105,31 @@ func (p *Program) detectSources(ctx context.Context, exec lang.Exec) error {
 	return nil
 }
 
-// adoptSourcedFiles treats an include such as backup.conf as shell if a shell subject sources it.
+// adoptSourcedFiles treats an include such as backup.conf as shell if a captured shell file sources it.
 func (p *Program) adoptSourcedFiles(ctx context.Context, exec lang.Exec) {
-	if p.Language() != "shell" || !slices.ContainsFunc(p.sources, func(s *source) bool { return s.language == nil }) {
-		return
-	}
-	// A script that cannot be surveyed has a syntax error, which parse reports.
-	survey, _ := p.main.language.Survey(ctx, p.main.Source, exec)
-	for _, s := range p.sources {
-		if slices.ContainsFunc(survey.Helpers, func(h string) bool { return path.Base(h) == path.Base(s.Name) }) {
-			s.adopt(p.main.language)
+	shell := languageRunBy("sh")
+	queue := slices.DeleteFunc(slices.Clone(p.sources), func(s *source) bool { return !s.is(shell) })
+	for ; len(queue) > 0 && slices.ContainsFunc(p.sources, func(s *source) bool { return s.language == nil }); queue = queue[1:] {
+		script := queue[0]
+		script.defaultInterpreter(p.main)
+		// A script that cannot be surveyed has a syntax error, which parse reports.
+		survey, _ := shell.Survey(ctx, script.Source, exec)
+		for _, s := range p.sources {
+			if s.language == nil && slices.ContainsFunc(survey.Helpers, s.mayBe) {
+				s.language, s.Interpreter, s.guessed = shell, cmp.Or(s.Interpreter, script.Interpreter), script.guessed
+				queue = append(queue, s)
+			}
 		}
 	}
+}
+
+// mayBe reports whether a sourced name or glob, whose folder may be unknown, stands for this file.
+func (s *source) mayBe(helper string) bool {
+	if path.Base(helper) == "*" { // only the folder tells what is meant
+		return path.Base(path.Dir(helper)) == path.Base(path.Dir(s.Path))
+	}
+	matches, _ := path.Match(path.Base(helper), path.Base(s.Path))
+	return matches || path.Base(helper) == path.Base(s.Path)
 }
 
 // languages returns each language that the subject's files are written in.

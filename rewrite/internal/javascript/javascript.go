@@ -31,9 +31,7 @@
 //
 // # Limits
 //
-// The copy lies in the sandbox, away from package.json and node_modules. With
-// Node.js 20.19 or 22.7 and later, a .js file that uses import or export is
-// still an ES module; with an older one, package.json must be copied as data.
+// The copy lies in the sandbox, with its package.json but away from node_modules.
 // Packages are found where the original finds them, through NODE_OPTIONS (for ES
 // modules, from Node.js 20.6). They are read in place and are not rewritten.
 // An import declaration is not an assignment: the file that it names must be
@@ -72,6 +70,7 @@ func (language) Identity() lang.Identity {
 		Extensions:   []string{".js", ".cjs", ".mjs", ".ts", ".cts", ".mts"},
 		Interpreters: []string{"node", "nodejs", "tsx", "ts-node"},
 		Default:      "node",
+		ProjectFile:  "package.json",
 	}
 }
 

@@ -125,7 +125,7 @@ func TestShimAgreesWithTheReference(t *testing.T) {
 		}
 	}
 	evidence := contents(w.rt.Evidence)
-	if !strings.Contains(evidence, "x0\x00\x00Number\x00") || strings.Count(evidence, "b0\x00"+w.live+"\x00\x00") != 1 {
+	if !strings.Contains(evidence, "x0\x00\x00Number\x00") || strings.Count(evidence, "b0\x00\x00\x00") != 1 {
 		t.Errorf("evidence %q lacks the number, or one record of an empty value", evidence)
 	}
 }

@@ -26,12 +26,12 @@ import (
 // closing the file each time. A record is three fields, each ended by a NUL:
 //
 //	kind and target   the Kind's letter and the target's index, such as "b0"
-//	directory         the process's working directory; may be empty if the value is absolute,
-//	                  and may be $HOME if the value starts with "~" (else legate's own is assumed)
+//	directory         where the value starts: nothing if it is absolute, the process's
+//	                  $HOME for a leading "~", else its working directory
 //	value             the value's bytes as the subject computed them, before any change
 //
 // The shim judges nothing: package rewrite reads the records. To keep the file small, a shim skips
-// a record that its process has already written, and may skip an empty value's. If it cannot write
+// a record that its process has already written. An empty value has one too. If it cannot write
 // one, it prints a line that starts with "legate:" to standard error and ends the process, by status
 // [ExitLost] or a signal, in a way that the subject cannot catch. Nor may a shim that cannot be
 // loaded let the live value through.

@@ -57,7 +57,7 @@ func TestTaintIsKeptAndNotAdded(t *testing.T) {
 func TestValuesThatAreNoPathsStay(t *testing.T) {
 	b := newBench(t)
 	got := b.Run(b.Install(`use constant STATE => qw(a b); my $STATE = undef; $STATE = 7; print $STATE, STATE; $STATE = [8]; print @$STATE`))
-	if want := "x0\x00\x00list\x00x0\x00\x00number\x00x0\x00\x00ARRAY\x00"; got.Stdout != "7ab8" || b.Take(b.Evidence) != want {
+	if want := "x0\x00\x00list\x00b0\x00\x00\x00x0\x00\x00number\x00x0\x00\x00ARRAY\x00"; got.Stdout != "7ab8" || b.Take(b.Evidence) != want {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -12,8 +12,8 @@ sub configure { ($sandbox, $mirror, $evidence, $exit_lost, @targets) = @_; retur
 
 sub one {
     my ($site, $value) = @_;
-    return $value unless ref $value || $value;
     local ($!, $@, $_, $SIG{__DIE__});
+    return empty($site, $value) unless ref $value || $value;
     return object($site, $value) if ref $value;
     return opaque($site, 'glob', $value) if ref \$value eq 'GLOB';
     return opaque($site, 'number', $value) if "$value" =~ /\A-?[0-9]+(?:\.[0-9]+)?\z/;
@@ -89,11 +89,10 @@ sub text {
     my $wide = utf8::is_utf8($path);
     utf8::encode($path) if $wide;
     my $newline = $path =~ s/\n\z// ? "\n" : '';
-    return $value if $path eq '';
+    return empty($site, $value) if $path eq '';
 
-    my $cwd = $path =~ m{\A/} ? '' : cwd();
-    record($site, $cwd, $path);
-    my $moved = destination($site, $path, $cwd);
+    record($site, base($path), $path);
+    my $moved = destination($site, $path);
     return $value unless defined $moved;
     ($moved) = $moved =~ /\A(.*)\z/s;    # untainted, as the working directory is not
     $moved .= '/' if $path =~ m{/\z};
@@ -103,14 +102,14 @@ sub text {
 
 # destination returns where a path moves to, or undef if it stays.
 sub destination {
-    my ($site, $path, $cwd) = @_;
+    my ($site, $path) = @_;
     my ($kind, $target) = (substr($site, 0, 1), substr($site, 1));
     my ($dest, @live) = @{ $targets[$target] };
 
     # A path that is built in steps goes on from the value that was last replaced.
     my $resumed = $kind eq 'r' && defined $replaced[$target] && $path =~ s/\Q$dest\E/$replaced[$target]/;
     $replaced[$target] = undef if $kind ne 'l';
-    my $clean = absolute($path, $resumed && $path !~ m{\A/} ? cwd() : $cwd);
+    my $clean = absolute($path);
     return $resumed ? $clean : undef if defined under($clean, $dest);
 
     my $mirrored = under($clean, $mirror) // $clean;
@@ -128,11 +127,16 @@ sub under {
     return index("$path/", "$dir/") == 0 ? substr($path, length $dir) : undef;
 }
 
+sub at_home { return length $ENV{HOME} && defined under($_[0], '~') }
+
+# base returns the folder that a path starts from: none, the home folder or the working directory.
+sub base { return $_[0] =~ m{\A/} ? '' : at_home($_[0]) ? $ENV{HOME} : cwd() }
+
 sub absolute {
-    my ($path, $cwd) = @_;
-    $path = $ENV{HOME} . substr($path, 1) if length $ENV{HOME} && defined under($path, '~');
+    my ($path) = @_;
+    $path = base($path) . '/' . substr($path, at_home($path) ? 1 : 0);
     my @parts;
-    for my $part (split m{/}, $path =~ m{\A/} ? $path : "$cwd/$path") {
+    for my $part (split m{/}, $path) {
         if    ($part eq '..')               { pop @parts }
         elsif ($part ne '.' && $part ne '') { push @parts, $part }
     }
@@ -142,6 +146,13 @@ sub absolute {
 sub cwd {
     my $cwd = CORE::readlink('/proc/self/cwd') // eval { require Cwd; Cwd::getcwd() };
     return $cwd // lose('cannot find the working directory');
+}
+
+sub empty {
+    my ($site, $value) = @_;
+    $replaced[ substr $site, 1 ] = undef;
+    record($site, '', '');
+    return $value;
 }
 
 sub opaque {

@@ -71,6 +71,8 @@ class Shim:
         self.replaced: dict[int, bytes] = {}
 
     def redirect(self, kind: str, target: int, value: "Any") -> "Any":
+        if type(value) is getattr(sys.modules.get("dataclasses"), "Field", None):
+            return self.redirect_field(kind, target, value)
         try:
             raw = b"" if value is None or value is False else posix.fspath(value)
         except TypeError:
@@ -96,6 +98,15 @@ class Shim:
             if kind != "l":
                 self.replaced[target] = meant
         return like(value, destination + (suffix or b"") + (b"/" if given.endswith(b"/") else b""))
+
+    def redirect_field(self, kind: str, target: int, field: "Any") -> "Any":
+        """Redirects the default that dataclasses.field() holds, or will make."""
+        missing, factory = sys.modules["dataclasses"].MISSING, field.default_factory
+        if field.default is not missing:
+            field.default = self.redirect(kind, target, field.default)
+        if factory is not missing:
+            field.default_factory = lambda: self.redirect(kind, target, factory())
+        return field
 
     def record(self, kind: str, target: int, base: bytes, value: bytes) -> None:
         record = b"%s%d\0%s\0%s\0" % (kind.encode(), target, base, value.replace(b"\0", b"?"))

@@ -78,7 +78,7 @@ func TestLocalsAreBindingsAndParametersAreNot(t *testing.T) {
 func TestValuesThatAreNoPathsStay(t *testing.T) {
 	b := newBench(t)
 	got := b.Run(b.Install("$STATE = nil; $STATE = BasicObject.new; $STATE = 1, 2; p $STATE, $STATE.frozen?"))
-	if got.Stdout != "[1, 2]\nfalse\n" || b.Take(b.Evidence) != "x0\x00\x00BasicObject\x00x0\x00\x00Array\x00" {
+	if got.Stdout != "[1, 2]\nfalse\n" || b.Take(b.Evidence) != "b0\x00\x00\x00x0\x00\x00BasicObject\x00x0\x00\x00Array\x00" {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -16,7 +16,7 @@ $legate = Class.new do
 
   # The rewritten code calls one and nth with a site, such as "b0": its kind and its target's index.
   def one(site, value)
-    return value unless value
+    return empty(site, value) unless value
 
     type = Kernel.instance_method(:class).bind(value).call
     family = type.ancestors.map(&:name)
@@ -40,12 +40,18 @@ $legate = Class.new do
 
   private
 
+  def empty(site, value)
+    @replaced.delete(site[1..-1].to_i)
+    record(site, "", "")
+    value
+  end
+
   # Yields the path that text moves to, or returns value if it stays.
   def rebuilt(site, value, text)
     path = text.b.delete_suffix("\n")
-    return value if path.empty?
+    return empty(site, value) if path.empty?
 
-    record(site, path.start_with?("/") ? "" : working_directory, path)
+    record(site, base(path), path)
     moved = destination(site[0], site[1..-1].to_i, path)
     return value unless moved
 
@@ -82,10 +88,19 @@ $legate = Class.new do
     path.delete_prefix(dir) if "#{path}/".start_with?("#{dir}/")
   end
 
+  def at_home?(path)
+    under(path, "~") && !ENV.fetch("HOME", "").empty?
+  end
+
+  # Returns the folder that a path starts from: none, the home folder or the working directory.
+  def base(path)
+    return "" if path.start_with?("/")
+
+    at_home?(path) ? ENV["HOME"].b : working_directory
+  end
+
   def absolute(path)
-    home = ENV.fetch("HOME", "").b
-    path = home + path[1..-1] if !home.empty? && under(path, "~")
-    path = "#{working_directory}/#{path}" unless path.start_with?("/")
+    path = "#{base(path)}/#{at_home?(path) ? path[1..-1] : path}"
     parts = (path.split("/") - ["", "."]).each_with_object([]) { |part, kept| part == ".." ? kept.pop : kept << part }
     "/#{parts.join("/")}".b
   end

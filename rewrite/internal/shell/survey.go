@@ -19,6 +19,7 @@ type surveyor struct {
 	// values holds each variable assigned so far, spelled as a manifest would, or unknown.
 	values  map[string]string
 	aliases map[string][]string // variable: those whose path it may hold
+	loops   map[string][]string // variable: the words that a loop gives it
 	written []string
 	// A function runs later than it is read, so what it reads is inherited only if nothing sets it.
 	functionEnd    int
@@ -35,7 +36,7 @@ func (shell) Survey(_ context.Context, script lang.Source, _ lang.Exec) (lang.Su
 		return lang.Survey{}, fmt.Errorf("line %d: %s", line, message)
 	}
 	own := escape(script.Path)
-	s := &surveyor{script: script, values: map[string]string{"0": own, "BASH_SOURCE": own}, aliases: map[string][]string{}}
+	s := &surveyor{script: script, values: map[string]string{"0": own, "BASH_SOURCE": own}, aliases: map[string][]string{}, loops: map[string][]string{}}
 	syntax.Walk(file, s.visit)
 	s.Env = append(s.Env, slices.DeleteFunc(s.readInFunction, func(name string) bool { return !s.inherited(name) })...)
 	for i := 0; i < len(s.written); i++ {
@@ -65,7 +66,10 @@ func (s *surveyor) visit(node syntax.Node) bool {
 	case *syntax.FuncDecl:
 		s.functionEnd = max(s.functionEnd, end(n))
 	case *syntax.WordIter:
-		s.values[n.Name.Value] = unknown
+		s.values[n.Name.Value], s.loops[n.Name.Value] = unknown, nil
+		for _, item := range n.Items {
+			s.loops[n.Name.Value] = append(s.loops[n.Name.Value], s.value(item))
+		}
 	case *syntax.ParamExp:
 		if n.Param != nil && n.Exp == nil && start(n) < s.functionEnd {
 			s.readInFunction = append(s.readInFunction, n.Param.Value)
@@ -159,9 +163,7 @@ func (s *surveyor) command(call *syntax.CallExpr) bool {
 		}
 	case ".", "source":
 		if len(operands) > 0 {
-			// Where the folder is unknown, the file may well lie beside the script.
-			helper := s.value(operands[0])
-			s.Helpers = append(s.Helpers, strings.ReplaceAll(helper, "$$", "$"), path.Base(helper))
+			s.sources(operands[0])
 		}
 	case "getopts":
 		for _, letter := range strings.ReplaceAll(s.text(append(args, call.Args[0])[0]), ":", "") {
@@ -183,6 +185,21 @@ func (s *surveyor) command(call *syntax.CallExpr) bool {
 		}
 	}
 	return true
+}
+
+// sources notes the files that a sourced word may name.
+func (s *surveyor) sources(word *syntax.Word) {
+	helpers := []string{s.value(word)}
+	if helpers[0] == unknown {
+		helpers = s.loops[variableOf(word)]
+	}
+	for _, helper := range helpers {
+		for strings.HasPrefix(helper, "${") && strings.HasSuffix(helper, "}") && strings.Contains(helper, ":-") {
+			_, helper, _ = strings.Cut(helper[:len(helper)-1], ":-") // the default of ${CONF:-...}
+		}
+		// Where the folder is unknown, the file may well lie beside the script.
+		s.Helpers = append(s.Helpers, strings.ReplaceAll(helper, "$$", "$"), path.Base(helper))
+	}
 }
 
 func (s *surveyor) writes(words []*syntax.Word) {

@@ -72,7 +72,7 @@ func (b *Bench) Shim(echo string) {
 	random := rand.New(rand.NewPCG(5, 9))
 	starts := []string{b.Live, b.Live + "/state", b.Targets[0].Dest, b.Mirror + b.Live, b.Dir, "~", "~x", ".", "state", "/"}
 	steps := []string{"/state", "/state", "/..", "/.", "/", "x", "/é\xff", "/a b", `/\0$&`}
-	values, want, records, seen := []string{""}, "\n", "", map[string]bool{}
+	values, want, records, seen := []string{""}, "\n", "b0\x00\x00\x00", map[string]bool{}
 	for range 300 {
 		value := starts[random.IntN(len(starts))]
 		for range random.IntN(4) {

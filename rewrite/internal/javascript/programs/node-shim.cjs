@@ -15,8 +15,8 @@ const [dir, mirror, evidence] = [sandbox.dir, sandbox.mirror, sandbox.evidence].
 const targets = sandbox.targets.map(({ live, dest }) => ({ live: live.map(decode), dest: decode(dest) }));
 const recorded = new Set();
 
-function record(site, cwd, value) {
-  const entry = `${site}\0${cwd}\0${value.split("\0")[0]}\0`;
+function record(site, base, value) {
+  const entry = `${site}\0${base}\0${value.split("\0")[0]}\0`;
   if (recorded.has(entry)) return;
   try {
     appendFileSync(bufferOf(evidence), bufferOf(entry));
@@ -47,9 +47,16 @@ function workingDirectory() {
 
 const isUnder = (path, folder) => path === folder || path.startsWith(folder + "/");
 
+const atHome = (path) => isUnder(path, "~") && Boolean(process.env.HOME);
+
+// The folder that a path starts from: none, the home folder or the working directory.
+function baseOf(path) {
+  if (path === "" || path.startsWith("/")) return "";
+  return atHome(path) ? bytesOf(process.env.HOME) : workingDirectory();
+}
+
 function redirect(site, given) {
-  const cwd = given.startsWith("/") ? "" : workingDirectory();
-  record(site, cwd, given);
+  record(site, baseOf(given), given);
 
   // A path that is built in steps carries on from the value that the destination replaced.
   const target = targets[site.slice(1)];
@@ -58,8 +65,7 @@ function redirect(site, given) {
   if (site[0] !== "l") target.replaced = "";
   if (value === "") return value;
 
-  const home = bytesOf(process.env.HOME ?? "");
-  const absolute = resolve("/", cwd, home && isUnder(value, "~") ? home + value.slice(1) : value);
+  const absolute = resolve("/", baseOf(value), atHome(value) ? "." + value.slice(1) : value);
   if (isUnder(absolute, dest)) return value;
 
   const slash = value.endsWith("/") ? "/" : "";
