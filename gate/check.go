@@ -20,13 +20,19 @@ import (
 // A checker holds what all of a run's checks share.
 type checker struct {
 	compare.Options
-	goldens *expect.Ledger // nil without --update
+	goldens map[string]string // their digests at admission; nil with --update
+	updates *expect.Ledger    // nil without --update
 }
 
 func (r *run) newChecker() checker {
 	c := checker{Options: compare.Options{Scrub: compare.NewScrubber(r.manifest.Scrub), Masker: r.masker}}
 	if r.opts.Update {
-		c.goldens = &expect.Ledger{}
+		c.updates = &expect.Ledger{}
+		return c
+	}
+	c.goldens = map[string]string{}
+	for i, path := range r.manifest.Goldens() { // they lead the inputs
+		c.goldens[path] = r.report.Inputs[i].SHA256
 	}
 	return c
 }
@@ -40,7 +46,10 @@ func (t *trial) check(a *attempt, want manifest.Expect, side string) {
 		Exit: a.Exit, Signal: a.signal(), TimedOut: a.TimedOut, Timeout: a.Timeout,
 		Stdout: a.stdout, Stderr: a.stderr, Files: a.room.runner.Files(), Writes: a.writes,
 		Calls: func(stub string) (output.Content, error) { return bytes.NewReader(a.Calls[stub]), nil },
-	}, expect.Options{Scrub: t.checker.Scrub, Normaliser: a.room.portable, Masker: t.masker, Update: t.checker.goldens, Private: t.isProtected})
+	}, expect.Options{
+		Scrub: t.checker.Scrub, Normaliser: a.room.portable, Masker: t.masker,
+		Goldens: t.checker.goldens, Update: t.checker.updates, Private: t.isProtected,
+	})
 
 	t.problems = append(t.problems, err)
 	t.entry.ChecksPassed += result.Passed

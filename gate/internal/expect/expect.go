@@ -44,6 +44,9 @@ type Options struct {
 	Normaliser *output.Replacer  // for goldens: turns this run's paths into placeholders
 	Masker     *output.Replacer
 	Update     *Ledger // the run's one ledger under --update
+	// Goldens holds the SHA-256 that each golden file had when the run began. One that
+	// has changed since is an error.
+	Goldens map[string]string
 	// Private reports whether a file's content must stay out of failures.
 	Private func(abs string) bool
 }

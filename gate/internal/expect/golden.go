@@ -1,6 +1,7 @@
 package expect
 
 import (
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -55,6 +56,11 @@ func (c *checker) goldenMismatch(path string, content output.Content) (*compare.
 	golden, err := contentOf(file)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	if pinned, ok := c.opts.Goldens[path]; ok {
+		if sum, err := copySum(io.Discard, output.Open(golden)); err != nil || hex.EncodeToString(sum[:]) != pinned {
+			return nil, errors.Join(fmt.Errorf("%s changed during the run; keep legs from writing it", path), err)
+		}
 	}
 	if mismatch, err := compare.FirstMismatch(output.Open(golden), c.opts.portable(content)); mismatch == nil {
 		return nil, err
