@@ -2,8 +2,10 @@ package capture
 
 import (
 	"path"
-	"slices"
 	"strings"
+
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/syntax"
 )
 
 func isGlob(name string) bool { return strings.ContainsAny(name, `*?[{\`) }
@@ -33,44 +35,14 @@ const maxAlternatives = 4096
 // alternatives multiplies out the braces of a valid glob, and reports whether
 // that stayed in bounds. A brace may hold a slash, so this has to come before
 // the glob is split into segments.
-func alternatives(glob string) ([]string, bool) {
-	all := []string{glob}
-	for i := 0; i < len(all) && len(all) <= maxAlternatives; {
-		if choices := splitBrace(all[i]); choices != nil {
-			all = slices.Replace(all, i, i+1, choices...)
-		} else {
-			i++
+func alternatives(glob string) (all []string, bounded bool) {
+	word := &syntax.Word{Parts: []syntax.WordPart{&syntax.Lit{Value: glob}}}
+	syntax.SplitBraces(word)
+	for choice, err := range expand.BracesSeq(nil, word) {
+		if err != nil || len(all) == maxAlternatives {
+			return nil, false
 		}
+		all = append(all, choice.Lit())
 	}
-	return all, len(all) <= maxAlternatives
-}
-
-// splitBrace returns a glob for each choice in the first brace, or nil if there is none.
-func splitBrace(glob string) []string {
-	var cuts []int // the outermost brace and its commas
-	depth, inClass := 0, false
-	for i := 0; i < len(glob); i++ {
-		switch c := glob[i]; {
-		case c == '\\':
-			i++
-		case inClass || c == '[':
-			inClass = c != ']'
-		case c == '{':
-			if depth++; depth == 1 {
-				cuts = append(cuts, i)
-			}
-		case c == ',' && depth == 1:
-			cuts = append(cuts, i)
-		case c == '}' && depth > 1:
-			depth--
-		case c == '}' && depth == 1:
-			cuts = append(cuts, i)
-			var all []string
-			for k := range len(cuts) - 1 {
-				all = append(all, glob[:cuts[0]]+glob[cuts[k]+1:cuts[k+1]]+glob[i+1:])
-			}
-			return all
-		}
-	}
-	return nil
+	return all, true
 }

@@ -6,6 +6,8 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"github.com/legate-ci/legate/gate/internal/usertest"
 )
 
 func TestPatterns(t *testing.T) {
@@ -26,6 +28,8 @@ func TestPatterns(t *testing.T) {
 		"lib/*":                   "lib/b.py main.py",
 		"lib/d*/":                 "lib/deep/c.txt main.py",
 		"**/*.py":                 "_a.py a[1].py lib/b.py main.py vendor/s.py",
+		"{_a}.py":                 "_a.py main.py",
+		"{,lib/}{_a,b}.py":        "_a.py lib/b.py main.py",
 		"{_a.py,lib/{b.py,none}}": "_a.py lib/b.py main.py",
 		"**":                      everything,
 		".":                       everything,
@@ -147,9 +151,7 @@ func TestSubjectThatCannotBeCaptured(t *testing.T) {
 }
 
 func TestUnreadable(t *testing.T) {
-	if os.Geteuid() == 0 {
-		t.Skip("root may read everything")
-	}
+	usertest.Ordinary(t)
 	tr := newTree(t, "app/bin/shut/a.py", "app/bin/b.py")
 	tr.chmod("app/bin/b.py", 0)
 	tr.chmod("app/bin/shut", 0)

@@ -22,6 +22,12 @@ func takeTurn(ctx context.Context, stateDir string) (*os.File, error) {
 	if err := makeFolders(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("the state folder cannot be written: %w; set XDG_STATE_HOME to a folder that can", err)
 	}
+	// A record says what to write where, so nobody else may be able to plant one.
+	if info, err := os.Stat(dir); err != nil {
+		return nil, err
+	} else if int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid() || info.Mode().Perm()&0o022 != 0 {
+		return nil, fmt.Errorf("%s belongs to another user, or others can write it; set XDG_STATE_HOME to a folder of your own", dir)
+	}
 	return openLocked(ctx, filepath.Join(dir, lockFile))
 }
 

@@ -89,8 +89,11 @@ func hasRecord(dir string) bool {
 
 func recordFolders(stateDir string) ([]string, error) {
 	parent := filepath.Join(stateDir, recordsFolder)
+	if _, err := os.Lstat(parent); errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, fs.ErrPermission) {
+		return nil, nil // this user has left none in a place that they cannot reach, such as another's HOME
+	}
 	entries, err := os.ReadDir(parent)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
+	if err != nil {
 		return nil, fmt.Errorf("look for unfinished deployments: %w", err)
 	}
 	var dirs []string

@@ -8,13 +8,15 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/legate-ci/legate/gate/internal/usertest"
 )
 
-// TestChild is the process that the other tests kill.
-func TestChild(t *testing.T) {
+// beChild, in a process that kill started, does the work and never returns.
+func beChild(t *testing.T) {
 	s := site{t, os.Getenv("DEPLOY_TEST_SITE")}
 	if s.dir == "" {
-		t.Skip("runs only as a child of another test")
+		return
 	}
 	step := os.Getenv("DEPLOY_TEST_STEP")
 	die := at(step, func() error {
@@ -35,7 +37,7 @@ func (s site) kill(target, step string) {
 	s.Helper()
 	self, err := os.Executable()
 	s.must(err)
-	cmd := exec.Command(self, "-test.run=^TestChild$")
+	cmd := exec.Command(self, "-test.run=^TestKilledAtAnyStep$")
 	cmd.Env = append(os.Environ(), "DEPLOY_TEST_SITE="+s.dir, "DEPLOY_TEST_TARGET="+target, "DEPLOY_TEST_STEP="+step)
 	out, err := cmd.CombinedOutput()
 	if cmd.ProcessState == nil || cmd.ProcessState.Sys().(syscall.WaitStatus).Signal() != syscall.SIGKILL {
@@ -59,6 +61,7 @@ func (s site) kept(r Recovery, name string) string {
 }
 
 func TestKilledAtAnyStep(t *testing.T) {
+	beChild(t)
 	for _, target := range targets() {
 		s := newSite(t)
 		before := s.snapshot("host")
@@ -179,4 +182,24 @@ func TestRecoveryThatCannotBeTrustedStaysOpen(t *testing.T) {
 		s.equal(1, s.pending())
 		s.equal(before, s.snapshot("host/app/main.py"))
 	}
+}
+
+func TestStateFolderOutOfReachHoldsNoRecords(t *testing.T) {
+	usertest.Ordinary(t)
+	s := newSite(t)
+	s.must(os.Mkdir(s.path("home"), 0))
+	_, err := Pending(s.path("home/state"))
+	s.must(err)
+
+	s.must(os.Mkdir(s.path(recordsFolder), 0))
+	_, err = Pending(s.dir)
+	s.fails(err, "permission denied")
+}
+
+func TestRecordsThatOthersCouldPlantAreNotObeyed(t *testing.T) {
+	s := newSite(t)
+	s.write("state/deploys/planted/record.json", "{}", 0o600)
+	s.must(os.Chmod(s.path("state/deploys"), 0o777))
+	_, err := Recover(t.Context(), s.path("state"), Force)
+	s.fails(err, "others can write it")
 }
