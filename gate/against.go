@@ -48,9 +48,9 @@ func (t *trial) runDeployed(ctx context.Context, rm *room) *baseline {
 // compareWith records how the candidate's attempt differs from the baseline.
 func (t *trial) compareWith(deployed *baseline, a *attempt) {
 	candidate, err := t.sideWithFiles(a, "candidate")
-	defer candidate.Files.Close()
 	var differences []reports.Difference
 	if err == nil {
+		defer candidate.Files.Close()
 		differences, err = compare.Runs(deployed.Side, candidate, t.checker.Options)
 	}
 	if err != nil {

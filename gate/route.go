@@ -92,7 +92,8 @@ func (r *run) legProblem(leg *manifest.Leg, hint string, err error) error {
 // refuseLeg refuses the run for a leg that the first rule stops.
 func (r *run) refuseLeg(entry *reports.Leg, refusal *legs.Refusal) {
 	entry.Route, entry.Status, entry.Argv = reports.RouteRefused, reports.StatusRefused, refusal.Argv
-	message, hint := refusal.Error(), ""
+	var hint string
+	message := refusal.Error()
 	if refusal.Reason == legs.RefusedFlag {
 		var paths []string
 		for _, p := range r.protected.Paths() {

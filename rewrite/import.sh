@@ -1,4 +1,5 @@
 # Runs a language's loader, and fails if it ended well without having got through the subject.
+# shellcheck shell=sh
 LEGATE_LOADED=$0.$$
 export LEGATE_LOADED
 : >"$LEGATE_LOADED" || exit

@@ -87,10 +87,9 @@ func (s *Scanner) argv(argv, dirs []string) []string {
 				continue
 			}
 		}
-		switch role := s.roleOf(program, argv, i); {
-		case role == Operand:
+		if role := s.roleOf(program, argv, i); role == Operand {
 			out[i] = s.argument(arg, dirs, styleOf(argv, i))
-		default:
+		} else {
 			s.found(arg, dirs, role)
 		}
 		if isCommand(argv, i) && (i == 0 || isWrapper(program)) && isProgramName(arg) {

@@ -27,7 +27,9 @@ class Captured:
         self.to = os.fsdecode(to)
         self.by_file: dict[str, list[tuple[str, str]]] = {}  # each spelling and the name that it stands for
         spellings = [(root + b"/" + name, name) for root in roots for name in names]
-        for spelling, name in [*spellings, stand_in] if stand_in[0] else spellings:
+        if stand_in[0]:
+            spellings.append((stand_in[0], stand_in[1]))
+        for spelling, name in spellings:
             file = os.fsdecode(os.path.basename(spelling))
             self.by_file.setdefault(file, []).append((os.fsdecode(spelling), os.fsdecode(name)))
         self.resolved: dict[str, dict[str, str]] = {}

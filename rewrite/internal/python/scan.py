@@ -270,7 +270,7 @@ class Scan:
                 self.problem("syntax_error", getattr(error, "lineno", 0) or 0, "", message)
         return {
             "Sites": self.sites,
-            "Problems": sorted(self.problems, key=lambda problem: problem["Line"]),
+            "Problems": sorted(self.problems, key=lambda problem: int(problem["Line"])),
             "Names": sorted(self.names),
             "Insertions": [{"Offset": offset, "Text": text} for offset, _, text in self.insertions],
         }

@@ -21,7 +21,7 @@ OPTION = re.compile(r"--?[A-Za-z][\w-]*")
 
 # Calls that change the path that they are a method of, or the arguments at these positions.
 WRITING_METHODS = {"write_text", "write_bytes", "touch", "mkdir", "unlink", "rmdir", "chmod", "symlink_to"}
-WRITING_FUNCTIONS = {
+WRITING_FUNCTIONS: dict[str, tuple[int, ...]] = {
     **dict.fromkeys(("remove", "unlink", "rmtree", "makedirs", "mkdir", "rmdir", "chmod", "utime", "truncate"), (0,)),
     **dict.fromkeys(("connect", "FileHandler", "RotatingFileHandler", "to_csv", "to_json", "to_parquet"), (0,)),
     **dict.fromkeys(("copy", "copy2", "copyfile", "copytree", "symlink", "link"), (1,)),

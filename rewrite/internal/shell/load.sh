@@ -1,4 +1,5 @@
 # An import leg: sources the copy, which is $0, and then runs the code in $2.
+# shellcheck shell=sh disable=SC2153 # LEGATE_LOADED is inherited
 legate_code=$2 legate_loaded=$LEGATE_LOADED
 unset LEGATE_LOADED
 set --

@@ -3,6 +3,7 @@
 # This runs inside the subject, under any options, IFS and PATH, so it uses only built-ins, splits
 # no word and forks nothing. Names are given the sandbox's marker, and the function that sets the
 # sandbox's paths for a target is put above.
+# shellcheck shell=sh disable=SC2034,SC2154 # that function and the copy share these variables
 
 legate_restore() { return "$legate_status"; }
 
