@@ -13,7 +13,6 @@ require (
 	github.com/tdewolff/parse/v2 v2.8.20
 	golang.org/x/sys v0.50.0
 	golang.org/x/term v0.48.0
-	golang.org/x/text v0.44.0
 	gopkg.in/yaml.v3 v3.0.1
 	mvdan.cc/sh/v3 v3.14.1
 )
@@ -21,5 +20,6 @@ require (
 require (
 	github.com/otiai10/mint v1.6.3 // indirect
 	golang.org/x/sync v0.25.0 // indirect
+	golang.org/x/text v0.44.0 // indirect
 	golang.org/x/tools v0.52.0 // indirect
 )

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -23,9 +22,6 @@ func (r *run) admit(ctx context.Context) (err error) {
 			r.report.Approved = r.opts.Approved
 			return fmt.Errorf("--approved: %w", err)
 		}
-	}
-	if r.scratch, err = legs.NewScratch(os.TempDir(), r.opts.Keep); err != nil {
-		return err
 	}
 	if err := errors.Join(r.refuseOverlaps(), r.refusePending(ctx)); err != nil || r.refused() {
 		return err

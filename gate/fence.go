@@ -15,6 +15,15 @@ import (
 	"github.com/legate-ci/legate/watch"
 )
 
+func (r *run) wantedFence() string { return cmp.Or(r.opts.Fence, r.manifest.Fence) }
+
+// expectFence gives the fence that will be tried first a head start on admission.
+func (r *run) expectFence() {
+	if wanted := r.wantedFence(); wanted == "auto" || wanted == string(legs.Shadow) {
+		r.scratch.Expect(legs.Shadow)
+	}
+}
+
 // raiseFence settles which fence the run has, and that it can honour the manifest.
 func (r *run) raiseFence(context.Context) error {
 	if err := r.scratch.Create(); err != nil {
@@ -32,7 +41,7 @@ func (r *run) raiseFence(context.Context) error {
 			}
 		}
 	}
-	if err := r.chooseFence(cmp.Or(r.opts.Fence, r.manifest.Fence), len(existing) > 0); err != nil {
+	if err := r.chooseFence(r.wantedFence(), len(existing) > 0); err != nil {
 		return err
 	}
 	r.report.Fence, r.report.FenceNotes = reports.Fence(r.fence), r.fenceNotes()

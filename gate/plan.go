@@ -2,6 +2,7 @@ package gate
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -32,7 +33,7 @@ func (p *Plan) ExitCode() int {
 // and writes nothing.
 func (g *Gate) Plan(ctx context.Context, opts Options) *Plan {
 	r, plan := g.newRun(opts), &Plan{}
-	if err := r.selectLegs(); err != nil {
+	if err := errors.Join(r.nameScratch(), r.selectLegs()); err != nil {
 		r.note(err)
 	} else {
 		r.refuseReportOverlap()

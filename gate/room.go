@@ -43,6 +43,12 @@ type room struct {
 	differences  map[string]string // under --against: those already reported
 }
 
+// nameScratch settles where the rooms will lie, and creates nothing.
+func (r *run) nameScratch() (err error) {
+	r.scratch, err = legs.NewScratch(os.TempDir(), r.opts.Keep)
+	return err
+}
+
 func (r *run) sandboxDir(room string) string { return r.scratch.Room(room) + "/sandbox" }
 
 // newRoom lays a room out, and touches no disk.

@@ -62,7 +62,11 @@ func (g *Gate) newRun(opts Options) *run {
 }
 
 func (r *run) execute(ctx context.Context) *reports.Report {
-	err := r.selectLegs() // first, since --failed reads the report that is cleared next
+	err := r.nameScratch()
+	if err == nil {
+		r.expectFence()
+		err = r.selectLegs() // now, since --failed reads the report that is cleared next
+	}
 	r.note(err)
 	if cleared := r.clearReports(); cleared != nil {
 		r.note(cleared)

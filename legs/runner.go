@@ -79,7 +79,7 @@ func Open(config Config) (*Runner, error) {
 		return nil, err
 	}
 	if err := r.start(); err != nil {
-		return nil, errors.Join(err, r.remove())
+		return nil, errors.Join(err, tree.Remove(r.room+".fence"), tree.Remove(r.room))
 	}
 	return r, nil
 }
@@ -92,7 +92,11 @@ func (r *Runner) start() error {
 	if err != nil {
 		return err
 	}
-	r.warden, err = warden.Start(setup, append(slices.Clip(r.config.Hold), r.config.Scratch.inUse))
+	if r.warden, err = r.config.Scratch.warden(r.config.Fence); err == nil {
+		if err = r.warden.SetUp(setup, append(slices.Clip(r.config.Hold), r.config.Scratch.inUse)); err != nil {
+			r.warden.Close()
+		}
+	}
 	if err != nil && r.config.Fence != None {
 		return &FenceError{r.config.Fence, err}
 	}
@@ -176,13 +180,13 @@ func (r *Runner) Gaps(listing bool) (notes []string) {
 
 // Close takes the fence down, and removes the room unless the scratch is kept.
 func (r *Runner) Close() error {
-	r.warden.Close()
+	fence := make(chan error)
+	go func() { // no leg lives, so the room need not wait for the warden
+		r.warden.Close()
+		fence <- tree.Remove(r.room + ".fence")
+	}()
 	if r.config.Scratch.keep {
-		return tree.Remove(r.room + ".fence")
+		return <-fence
 	}
-	return r.remove()
-}
-
-func (r *Runner) remove() error {
-	return errors.Join(tree.Remove(r.room+".fence"), tree.Remove(r.room))
+	return errors.Join(tree.Remove(r.room), <-fence)
 }

@@ -9,10 +9,13 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
 	"github.com/legate-ci/legate/legs/internal/tree"
+	"github.com/legate-ci/legate/legs/internal/warden"
 	"github.com/legate-ci/legate/watch"
 )
 
@@ -23,6 +26,8 @@ type Scratch struct {
 	keep bool
 	// The run locks the folder, and its wardens share a lock on a file in it.
 	owned, inUse *os.File
+	// A warden for Shadow that no runner has taken yet.
+	early atomic.Pointer[func() (*warden.Warden, error)]
 }
 
 const (
@@ -50,6 +55,24 @@ func (s *Scratch) Dir() string { return s.dir }
 // Room is the path of one runner's folder.
 func (s *Scratch) Room(name string) string { return s.dir + "/" + name }
 
+// Expect says that a runner with this fence is likely to be opened, so that the
+// slow part of that can overlap other work. It writes nothing.
+func (s *Scratch) Expect(fence Fence) {
+	spawn := sync.OnceValues(func() (*warden.Warden, error) { return warden.Spawn(true) })
+	if fence == Shadow && s.early.CompareAndSwap(nil, &spawn) {
+		go spawn() //nolint:errcheck // whoever takes it gets the error
+	}
+}
+
+func (s *Scratch) warden(fence Fence) (*warden.Warden, error) {
+	if fence == Shadow {
+		if early := s.early.Swap(nil); early != nil {
+			return (*early)()
+		}
+	}
+	return warden.Spawn(fence == Shadow)
+}
+
 // Create makes the folder.
 func (s *Scratch) Create() (err error) {
 	// A sweep can take the folder between its making and its locking.
@@ -74,6 +97,11 @@ func (s *Scratch) Create() (err error) {
 
 // Remove deletes the folder, unless it is kept or was never created.
 func (s *Scratch) Remove() error {
+	if early := s.early.Swap(nil); early != nil {
+		if unused, err := (*early)(); err == nil {
+			unused.Close()
+		}
+	}
 	if s.inUse == nil {
 		return nil
 	}

@@ -22,18 +22,19 @@ type contest struct {
 	name     string
 	runs     int
 	prepare  func(t *testing.T, dir string) (subject, baseline []string)
-	maxRatio float64 // 0 if there is no baseline
-	maxMB    float64 // 0 if there is no target
+	maxRatio float64 // 0 if there is no target
+	maxMB    float64 // likewise
 }
 
 const echoLeg = "{name: leg %d, run: echo hi, expect: {stdout: {contains: hi}}}"
 
 var contests = []contest{
 	{name: "200-legs", runs: 41, maxRatio: 1.25, prepare: func(t *testing.T, dir string) ([]string, []string) {
-		echo, err := exec.LookPath("echo")
-		benchCheck(t, err)
-		benchWrite(t, dir+"/bare.sh", "./subject.sh\n"+strings.Repeat(echo+" hi\n", 199))
-		return benchGate(t, dir, "gate", 200, echoLeg), []string{"sh", "bare.sh"}
+		return benchGate(t, dir, "gate", 200, echoLeg), bareScript(t, dir)
+	}},
+	// The fence's share of the figure above: the bare script itself, as one leg.
+	{name: "200-in-one-leg", runs: 41, prepare: func(t *testing.T, dir string) ([]string, []string) {
+		return benchGate(t, dir, "gate", 2, "{name: leg %d, run: sh bare.sh}"), bareScript(t, dir)
 	}},
 	{name: "one-leg", runs: 101, maxRatio: 5, prepare: func(t *testing.T, dir string) ([]string, []string) {
 		return benchGate(t, dir, "gate", 1, echoLeg), []string{"bwrap", "--ro-bind", "/", "/", "true"}
@@ -75,6 +76,14 @@ func benchGate(t *testing.T, dir, name string, n int, leg string) []string {
 	}
 	benchWrite(t, dir+"/"+name+".yaml", strings.Join(text, "\n")+"\n")
 	return []string{legateBinary(t), "run", "-f", name + ".yaml"}
+}
+
+// bareScript starts the same 200 processes as a gate of 200 legs.
+func bareScript(t *testing.T, dir string) []string {
+	echo, err := exec.LookPath("echo")
+	benchCheck(t, err)
+	benchWrite(t, dir+"/bare.sh", "./subject.sh\n"+strings.Repeat(echo+" hi\n", 199))
+	return []string{"sh", "bare.sh"}
 }
 
 func benchCheck(t *testing.T, errs ...error) {
@@ -173,6 +182,9 @@ func (c contest) measure(t *testing.T) string {
 		}
 	}
 	against := func(value, target float64, format string) string {
+		if target == 0 {
+			return fmt.Sprintf(format, value)
+		}
 		return fmt.Sprintf(format+" ("+format+") %s", value, target, map[bool]string{true: "met", false: "MISSED"}[value <= target])
 	}
 	took, base, ratio, memory := median(ours[1:]), "", "", ""

@@ -30,7 +30,8 @@ func pipe() (r, w int, err error) {
 }
 
 func childAttr(exitFD *int, reaper bool) *syscall.SysProcAttr {
-	attr := &syscall.SysProcAttr{PidFD: exitFD}
+	// A new session takes the terminal away. A reaper has none, and its children are spared the cost.
+	attr := &syscall.SysProcAttr{PidFD: exitFD, Setsid: !reaper}
 	if reaper {
 		// It fires when the starting thread ends; a reaper's threads never do.
 		attr.Pdeathsig = syscall.SIGKILL

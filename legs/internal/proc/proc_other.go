@@ -29,6 +29,6 @@ func pipe() (r, w int, err error) {
 	return p[0], p[1], err
 }
 
-func childAttr(*int, bool) *syscall.SysProcAttr { return &syscall.SysProcAttr{} }
+func childAttr(*int, bool) *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
 
 func descendants() []relative { return nil }

@@ -17,9 +17,9 @@ import (
 )
 
 // Start runs the program at path with exactly the given descriptors, in a
-// session of its own: it has no terminal, and signals to its group stay with it.
+// process group of its own, so that signals to its group stay with it.
 func Start(path string, argv, env []string, dir string, files []uintptr, attr *syscall.SysProcAttr) (pid int, err error) {
-	attr.Setsid = true
+	attr.Setpgid = !attr.Setsid
 	for delay := time.Millisecond; ; delay *= 2 {
 		pid, err = syscall.ForkExec(path, argv, &syscall.ProcAttr{Dir: dir, Env: env, Files: files, Sys: attr})
 		// A file that was just written stays busy while another thread's

@@ -61,7 +61,7 @@ func (w *World) prepare() (err error) {
 		return err
 	}
 	if !w.plan.AllIDs {
-		w.plan.Anchors = slices.Concat(w.plan.Anchors, []string{w.plan.Dir}, serviceFolders())
+		w.plan.Anchors = slices.Concat(w.plan.Anchors, []string{w.plan.Hide}, serviceFolders())
 	}
 	if err := os.Mkdir(w.stage, 0o700); err != nil {
 		return err
@@ -154,7 +154,7 @@ func (w *World) waysDown(dir string, mounts []string) []string {
 
 // prove writes through the view, and looks for the write in the real folder.
 func (w *World) prove() error {
-	probe := w.plan.Dir + "/probe"
+	probe := w.plan.Dir + ".probe"
 	if err := os.WriteFile(w.root+probe, nil, 0o600); err != nil {
 		return fmt.Errorf("no copy-on-write layer could be put over %s: %w", filepath.Dir(w.plan.Hide), errors.Unwrap(err))
 	}

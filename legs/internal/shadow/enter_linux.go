@@ -6,20 +6,20 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// LeaveNetwork gives the calling thread, which must stay locked for good, a
+// network that has only loopback.
+func LeaveNetwork() error {
+	if err := unix.Unshare(unix.CLONE_NEWNET); err != nil {
+		return step("create a network namespace", err)
+	}
+	return step("bring loopback up", raiseLoopback())
+}
+
 // Enter moves the calling thread, which must stay locked for good, into the
-// view. What it starts afterwards can neither leave the view nor change it.
-func (w *World) Enter(view View) error {
-	namespaces := unix.CLONE_FS | unix.CLONE_NEWNS
-	if !view.Network {
-		namespaces |= unix.CLONE_NEWNET
-	}
-	if err := unix.Unshare(namespaces); err != nil {
-		return step("create a mount and a network namespace", err)
-	}
-	if !view.Network {
-		if err := raiseLoopback(); err != nil {
-			return step("bring loopback up", err)
-		}
+// view. It must call [World.Confine] before it starts anything.
+func (w *World) Enter() error {
+	if err := unix.Unshare(unix.CLONE_FS | unix.CLONE_NEWNS); err != nil {
+		return step("create a mount namespace", err)
 	}
 	if err := unix.Chdir(w.root); err != nil {
 		return step("enter the view", err)
@@ -27,10 +27,13 @@ func (w *World) Enter(view View) error {
 	if err := unix.PivotRoot(".", "."); err != nil {
 		return step("make the view the root", err)
 	}
-	if err := unix.Unmount(".", unix.MNT_DETACH); err != nil {
-		return step("let go of the real root", err)
-	}
-	if view.Copy {
+	return step("let go of the real root", unix.Unmount(".", unix.MNT_DETACH))
+}
+
+// Confine finishes the calling thread's view, with or without the plan's copies.
+// What it starts afterwards can neither leave the view nor change it.
+func (w *World) Confine(withCopies bool) error {
+	if withCopies {
 		for _, c := range w.plan.Copies {
 			if err := bind(c.From, c.At, sealed); err != nil {
 				return step("show the copy at "+c.At, err)

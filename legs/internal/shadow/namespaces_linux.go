@@ -15,21 +15,21 @@ const rootKeeps = 1<<unix.CAP_CHOWN | 1<<unix.CAP_DAC_OVERRIDE | 1<<unix.CAP_FOW
 	1<<unix.CAP_KILL | 1<<unix.CAP_SETGID | 1<<unix.CAP_SETUID | 1<<unix.CAP_SETFCAP |
 	1<<unix.CAP_NET_BIND_SERVICE | 1<<unix.CAP_NET_RAW | 1<<unix.CAP_SYS_CHROOT
 
-// Namespaces returns how to start the process that will call [Build], and the
-// files to hand it. It completes plan.
-func Namespaces(plan *Plan) (*syscall.SysProcAttr, []*os.File, error) {
+// Namespaces returns how to start the process that will call [Build], what it
+// will be able to do, and the files to hand it.
+func Namespaces() (attr *syscall.SysProcAttr, rights Rights, clones []*os.File, err error) {
 	_, caps, err := capabilities()
 	if err != nil {
-		return nil, nil, err
+		return nil, rights, nil, err
 	}
 	has := func(bits uint32) bool { return os.Geteuid() == 0 && caps[0].Effective&bits == bits }
-	attr := &syscall.SysProcAttr{
+	attr = &syscall.SysProcAttr{
 		Cloneflags:  unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC,
 		UidMappings: []syscall.SysProcIDMap{{ContainerID: os.Geteuid(), HostID: os.Geteuid(), Size: 1}},
 		GidMappings: []syscall.SysProcIDMap{{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: 1}},
 	}
 	if os.Geteuid() == 0 {
-		plan.Keep = rootKeeps & uint64(caps[0].Effective)
+		rights.Keep = rootKeeps & uint64(caps[0].Effective)
 	} else {
 		// Any other user would lose these at exec. The overlays act with them too.
 		attr.AmbientCaps = []uintptr{
@@ -39,20 +39,19 @@ func Namespaces(plan *Plan) (*syscall.SysProcAttr, []*os.File, error) {
 	}
 	if has(1<<unix.CAP_SETUID | 1<<unix.CAP_SETGID) {
 		if attr.UidMappings, err = sameIDs("/proc/self/uid_map"); err != nil {
-			return nil, nil, err
+			return nil, rights, nil, err
 		}
 		if attr.GidMappings, err = sameIDs("/proc/self/gid_map"); err != nil {
-			return nil, nil, err
+			return nil, rights, nil, err
 		}
 		setgroups, _ := os.ReadFile("/proc/self/setgroups")
 		attr.GidMappingsEnableSetgroups = strings.TrimSpace(string(setgroups)) == "allow"
-		plan.AllIDs = attr.UidMappings[0].Size > 1
+		rights.AllIDs = attr.UidMappings[0].Size > 1
 	}
-	if !has(1 << unix.CAP_SYS_ADMIN) {
-		return attr, nil, nil
+	if has(1 << unix.CAP_SYS_ADMIN) {
+		clones, err = cloneMounts(&rights)
 	}
-	clones, err := cloneMounts(plan)
-	return attr, clones, err
+	return attr, rights, clones, err
 }
 
 // sameIDs maps each id that this process knows to itself.
@@ -78,7 +77,7 @@ func sameIDs(file string) ([]syscall.SysProcIDMap, error) {
 // cloneMounts copies, without them, each mount that has others below it. A
 // user namespace may not do that for itself, and can overlay such a copy whole.
 // A mount that cannot be copied is later taken apart instead.
-func cloneMounts(plan *Plan) ([]*os.File, error) {
+func cloneMounts(rights *Rights) ([]*os.File, error) {
 	table, err := readMounts()
 	if err != nil {
 		return nil, err
@@ -89,7 +88,7 @@ func cloneMounts(plan *Plan) ([]*os.File, error) {
 			continue
 		}
 		if fd, err := detach(m.at, 0, unix.MOUNT_ATTR_RDONLY); err == nil {
-			plan.Clones = append(plan.Clones, m.at)
+			rights.Clones = append(rights.Clones, m.at)
 			clones = append(clones, os.NewFile(uintptr(fd), m.at))
 		}
 	}

@@ -25,6 +25,9 @@ func (w *World) name(dir, purpose string) string {
 // Layers go on disk, where a large file costs no memory; if that file system
 // cannot hold one, as in most containers, they go in memory.
 func (w *World) overlay(at, lower string, m mount) error {
+	if m.readOnly || m.fstype == "tmpfs" || w.outOfReach(at) {
+		return w.overlayIn(w.stage, at, lower, m) // quicker, and no large file moves into memory for it
+	}
 	err := w.overlayIn(w.store, at, lower, m)
 	if err != nil && w.store != w.stage {
 		if err = w.overlayIn(w.stage, at, lower, m); err == nil {
@@ -32,6 +35,16 @@ func (w *World) overlay(at, lower string, m mount) error {
 		}
 	}
 	return err
+}
+
+// outOfReach reports whether a layer over dir could take no write: this user
+// may not add to it, and the kernel can copy up nothing that is in it.
+func (w *World) outOfReach(dir string) bool {
+	if w.plan.AllIDs || unix.Access(dir, unix.W_OK) == nil || slices.ContainsFunc(w.plan.Anchors, func(p string) bool { return under(p, dir) }) {
+		return false
+	}
+	entries, err := os.ReadDir(dir)
+	return err == nil && !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return copyable(dir + "/" + e.Name()) })
 }
 
 func (w *World) overlayIn(store, at, lower string, m mount) error {

@@ -1,8 +1,8 @@
 // Package shadow gives legs a copy-on-write view of the whole file system.
 //
 // legate starts a process with [Namespaces]. That process calls [Build], has
-// each thread that starts legs [World.Enter] the view, and asks
-// [World.Changes] what a leg wrote. Its other threads keep the real view,
+// each thread that starts legs [World.Enter] the view and [World.Confine] itself,
+// and asks [World.Changes] what a leg wrote. Its other threads keep the real view,
 // which is what the layers are compared with.
 //
 // Only the paths in [Plan.Real] can be changed for real. A leg can still read
@@ -21,7 +21,11 @@ type Plan struct {
 	Stubs   []Cover  // shown in every view
 	Copies  []Cover  // shown in the view for the copy
 
-	// Set by Namespaces.
+	Rights
+}
+
+// Rights are what [Namespaces] could get for the process that builds the view.
+type Rights struct {
 	Keep   uint64   // the capabilities that legs keep
 	Clones []string // the mounts that the extra descriptors stand for
 	AllIDs bool     // every user and group is mapped

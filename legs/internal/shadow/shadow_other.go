@@ -15,7 +15,12 @@ var errNotLinux = errors.New("it needs Linux")
 type World struct{}
 
 // Namespaces fails on this system.
-func Namespaces(*Plan) (*syscall.SysProcAttr, []*os.File, error) { return nil, nil, errNotLinux }
+func Namespaces() (*syscall.SysProcAttr, Rights, []*os.File, error) {
+	return nil, Rights{}, nil, errNotLinux
+}
+
+// LeaveNetwork fails on this system.
+func LeaveNetwork() error { return errNotLinux }
 
 // Build fails on this system.
 func Build(Plan, int) (*World, error) { return nil, errNotLinux }
@@ -24,7 +29,10 @@ func Build(Plan, int) (*World, error) { return nil, errNotLinux }
 func Files(*os.File) fs.FS { return nil }
 
 // Enter fails on this system.
-func (*World) Enter(View) error { return errNotLinux }
+func (*World) Enter() error { return errNotLinux }
+
+// Confine fails on this system.
+func (*World) Confine(bool) error { return errNotLinux }
 
 // Unchanged is never reached on this system.
 func (*World) Unchanged() bool { return false }

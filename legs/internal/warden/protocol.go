@@ -2,16 +2,17 @@
 // legate. It holds the fence, is the parent of all that a leg leaves behind,
 // and outlives a killed legate just long enough to kill them.
 //
-// [Start] starts one and [Warden.Run] gives it a command. The warden is this
-// same program, started under another name: importing the package is all that
-// a program needs to do.
+// [Spawn] starts one, [Warden.SetUp] has it raise a fence, and [Warden.Run] gives
+// it a command. The warden is this same program, started under another name:
+// importing the package is all that a program needs to do.
 package warden
 
 import (
 	"bufio"
-	"encoding/gob"
 	"errors"
 	"io"
+	"reflect"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -22,8 +23,7 @@ import (
 // processName is argv[0] of a warden, and how it knows that it is one.
 const processName = "legate-warden"
 
-// controlFD is the warden's end of its socket. Files to hold follow it, then
-// those of the shadow fence.
+// controlFD is the warden's end of its socket. The files of the shadow fence follow it.
 const controlFD = 3
 
 // A Setup says what a warden is to hold. With neither fence it only minds processes.
@@ -33,7 +33,6 @@ type Setup struct {
 	Landlock []string // under landlock, where legs may write
 	Scratch  string   // the run's folder, for trial writes
 	Keep     bool     // leave Scratch behind even if legate is killed
-	Held     int      // how many files to hold; set by Start
 }
 
 // A request runs a command. With no command it stops the running one, if any.
@@ -56,25 +55,59 @@ type reply struct {
 // A conn is one end of the socket. It blocks in the kernel, not in Go's poller,
 // which would cost each leg a switch of threads.
 type conn struct {
-	fd      int
-	in      *bufio.Reader
-	out     *bufio.Writer
-	decoder *gob.Decoder
-	encoder *gob.Encoder
+	fd  int
+	in  *bufio.Reader
+	out []byte // messages that are yet to be written
 }
 
-func newConn(fd int) *conn {
-	c := &conn{fd: fd, in: bufio.NewReader(socket(fd)), out: bufio.NewWriter(socket(fd))}
-	c.decoder, c.encoder = gob.NewDecoder(c.in), gob.NewEncoder(c.out)
-	return c
-}
+func newConn(fd int) *conn { return &conn{fd: fd, in: bufio.NewReader(socket(fd))} }
 
-// send writes a message, and any that were encoded before it.
-func (c *conn) send(message any) error {
-	if err := c.encoder.Encode(message); err != nil {
-		return err
+// queue adds a message, given by its address, to those that the next send writes.
+func (c *conn) queue(message any) error {
+	const plenty = 4 << 10
+	if c.out = encode(c.out, reflect.ValueOf(message).Elem()); len(c.out) < plenty {
+		return nil
 	}
-	return c.out.Flush()
+	return c.flush()
+}
+
+func (c *conn) send(message any) error { return errors.Join(c.queue(message), c.flush()) }
+
+func (c *conn) flush() error {
+	_, err := socket(c.fd).Write(c.out)
+	c.out = c.out[:0]
+	return err
+}
+
+// receive reads a message into the zero value that it is given the address of.
+func (c *conn) receive(message any) error { return decode(c.in, reflect.ValueOf(message).Elem()) }
+
+// greet is each end's first word: one byte, with descriptors attached.
+func (c *conn) greet(fds ...int) error {
+	var attached []byte
+	if len(fds) > 0 {
+		attached = unix.UnixRights(fds...)
+	}
+	return unix.Sendmsg(c.fd, []byte{0}, attached, nil, 0)
+}
+
+// maxAttached is the most descriptors that Linux passes at once.
+const maxAttached = 253
+
+// greeting returns the other end's descriptors. If it has died, the next receive says so.
+func (c *conn) greeting() (fds []int) {
+	attached := make([]byte, unix.CmsgSpace(4*maxAttached))
+	var size int
+	for err := error(unix.EINTR); errors.Is(err, unix.EINTR); {
+		_, size, _, _, err = unix.Recvmsg(c.fd, make([]byte, 1), attached, 0)
+	}
+	if messages, _ := unix.ParseSocketControlMessage(attached[:max(size, 0)]); len(messages) == 1 {
+		fds, _ = unix.ParseUnixRights(&messages[0])
+	}
+	for _, fd := range fds {
+		syscall.CloseOnExec(fd)
+	}
+	return fds
 }
 
 type socket int

@@ -1,14 +1,13 @@
 package warden
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"os/signal"
 	"runtime"
 	"strconv"
 	"syscall"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/legate-ci/legate/legs/internal/landlock"
 	"github.com/legate-ci/legate/legs/internal/proc"
@@ -26,27 +25,47 @@ func init() {
 // A server is the warden process.
 //
 // A fence belongs to a thread, and a child inherits it from the thread that
-// starts it. So each view has a locked thread, its launcher, and the thread
-// that holds the conn passes it on when a request needs another view.
+// starts it. So each view has a thread, its launcher, and the thread that holds
+// the conn passes it on when a request needs another view.
 type server struct {
 	*conn
 	setup     Setup
 	world     *shadow.World
-	launchers map[shadow.View]chan request
-	outside   chan func() // work for the main thread, which no fence holds
-	done      chan bool   // true if legate said goodbye
+	launchers map[shadow.View]thread
+	spare     thread    // proved the fence; it becomes the first launcher that needs no network
+	outside   thread    // the main one, which no fence holds
+	done      chan bool // true if legate said goodbye
 	buffer    []byte
+}
+
+// A thread does the work that it is sent, in order, and never ends.
+type thread chan func()
+
+func newThread() thread {
+	t := make(thread, 1)
+	go func() {
+		runtime.LockOSThread()
+		for work := range t {
+			work()
+		}
+	}()
+	return t
+}
+
+// begin sends work, and returns the way to wait for it.
+func (t thread) begin(work func() error) (wait func() error) {
+	result := make(chan error, 1)
+	t <- func() { result <- work() }
+	return func() error { return <-result }
 }
 
 func serve() {
 	s := &server{
-		conn: newConn(controlFD), launchers: map[shadow.View]chan request{},
-		outside: make(chan func()), done: make(chan bool), buffer: make([]byte, 64<<10),
+		conn: newConn(controlFD), launchers: map[shadow.View]thread{}, spare: newThread(),
+		outside: make(thread), done: make(chan bool), buffer: make([]byte, 64<<10),
 	}
-	// A signal meant for legate must not end the one process that can clean
-	// up. Handlers, unlike ignored signals, are not passed on to legs.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
-	if s.decoder.Decode(&s.setup) != nil {
+	s.greeting() // the files to hold, which are never closed
+	if s.receive(&s.setup) != nil {
 		return
 	}
 	if err := s.prepare(); err != nil {
@@ -65,36 +84,45 @@ func serve() {
 	}
 }
 
-// prepare builds the fence and answers the setup: first one byte, with the
-// view's root attached if there is one, then a reply.
+// prepare builds the fence and answers the setup. The view's root, if there is
+// one, goes with the greeting.
 func (s *server) prepare() error {
 	var ready reply
-	var attached []byte
+	var attached []int
+	isolated := s.spare.begin(func() error { // slow, so it overlaps the mounts
+		surviveSignals()
+		return s.isolate()
+	})
 	err := errors.Join(keepDescriptorsFromLegs(), proc.AdoptOrphans())
 	if err == nil && s.setup.Shadow != nil {
-		s.world, err = shadow.Build(*s.setup.Shadow, controlFD+1+s.setup.Held)
+		s.world, err = shadow.Build(*s.setup.Shadow, controlFD+1)
 	}
 	if s.world != nil {
 		var root *os.File
 		if root, err = s.world.Root(); err == nil {
 			defer root.Close()
-			attached, ready.Gaps = unix.UnixRights(int(root.Fd())), s.world.Gaps(s.setup.Watched)
+			attached, ready.Gaps = []int{int(root.Fd())}, s.world.Gaps(s.setup.Watched)
 		}
 	}
-	// Entering a view is part of the proof that the fence works here.
-	var first chan request
-	if err == nil {
-		first, err = s.launcher(shadow.View{})
+	// Entering it is part of the proof that the fence works here.
+	if err = cmp.Or(err, isolated()); err == nil {
+		err = s.spare.begin(s.enter)()
 	}
 	if err != nil {
 		ready.Error = err.Error()
 	}
-	// If legate is gone, the launcher is about to find out.
-	_, _ = unix.Sendmsg(s.fd, []byte{0}, attached, nil, 0), s.send(&ready)
-	if err == nil {
-		first <- request{}
+	// If legate is gone, the next reading finds out.
+	_, _ = s.greet(attached...), s.send(&ready)
+	if first := s.spare; err == nil {
+		first <- func() { s.serveFrom(first, request{}) }
 	}
 	return err
+}
+
+// surviveSignals keeps a signal meant for legate from ending the one process that
+// can clean up. Handlers, unlike ignored signals, are not passed on to legs.
+func surviveSignals() {
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
 }
 
 // keepDescriptorsFromLegs covers those that legate itself inherited too: a leg
@@ -109,56 +137,70 @@ func keepDescriptorsFromLegs() error {
 	return err
 }
 
-// launcher returns the way to a view's thread, which it starts if need be.
-func (s *server) launcher(view shadow.View) (chan request, error) {
-	if inbox, ok := s.launchers[view]; ok {
-		return inbox, nil
+// isolate takes the calling thread off the host's network, if the fence can.
+func (s *server) isolate() error {
+	if s.setup.Shadow == nil {
+		return nil
 	}
-	inbox, entered := make(chan request), make(chan error)
-	go func() {
-		runtime.LockOSThread()
-		err := s.enter(view)
-		if entered <- err; err != nil {
-			return
-		}
-		for req := range inbox {
-			s.serveFrom(view, req)
-		}
-	}()
-	err := <-entered
-	if err == nil {
-		s.launchers[view] = inbox
-	}
-	return inbox, err
+	return shadow.LeaveNetwork()
 }
 
-func (s *server) enter(view shadow.View) error {
+// enter puts the calling thread behind the fence.
+func (s *server) enter() error {
 	switch {
 	case s.world != nil:
-		return s.world.Enter(view)
+		return s.world.Enter()
 	case s.setup.Landlock != nil:
 		return landlock.Restrict(s.setup.Landlock, s.setup.Scratch)
 	}
 	return nil
 }
 
-// serveFrom answers requests until one needs another thread, or is the last.
-func (s *server) serveFrom(view shadow.View, req request) {
+// launcher returns a view's thread, which it readies if need be. It is called on self.
+func (s *server) launcher(view shadow.View, self thread) (t thread, err error) {
+	if t, ok := s.launchers[view]; ok {
+		return t, nil
+	}
+	var steps []func() error
+	switch {
+	case view.Network:
+		t, steps = newThread(), append(steps, s.enter)
+	case s.spare == nil:
+		t, steps = newThread(), append(steps, s.isolate, s.enter)
+	default:
+		t, s.spare = s.spare, nil
+	}
+	if s.world != nil {
+		steps = append(steps, func() error { return s.world.Confine(view.Copy) })
+	}
+	for _, step := range steps {
+		if t != self {
+			step = t.begin(step)
+		}
+		if err := step(); err != nil {
+			return nil, err
+		}
+	}
+	s.launchers[view] = t
+	return t, nil
+}
+
+// serveFrom answers requests on self until one needs another thread, or is the last.
+func (s *server) serveFrom(self thread, req request) {
 	for !req.Quit {
 		var err error
-		switch {
-		case req.Command.Argv == nil: // a stop that came too late
-		case req.View == view:
-			err = s.send(s.run(req.Command))
-		default:
-			var inbox chan request
-			if inbox, err = s.launcher(req.View); err == nil {
-				inbox <- req
+		if req.Command.Argv != nil { // else a stop that came too late
+			switch t, failed := s.launcher(req.View, self); {
+			case failed != nil:
+				err = s.send(&reply{Error: failed.Error()})
+			case t == self:
+				err = s.send(s.run(req.Command))
+			default:
+				t <- func() { s.serveFrom(t, req) }
 				return
 			}
-			err = s.send(&reply{Error: err.Error()})
 		}
-		if req = (request{}); err != nil || s.decoder.Decode(&req) != nil {
+		if req = (request{}); err != nil || s.receive(&req) != nil {
 			break
 		}
 	}
@@ -171,13 +213,14 @@ func (s *server) run(cmd proc.Command) *reply {
 	}
 	exit, err := proc.Run(cmd, proc.Parent{
 		Stop: s.fd, Reaper: true, Buffer: s.buffer,
-		Output: func(fd int, p []byte) error { return s.encoder.Encode(&reply{Stream: fd, Output: p}) },
+		Output: func(fd int, p []byte) error { return s.queue(&reply{Stream: fd, Output: p}) },
 	})
 	end := &reply{Exit: exit}
 	if err == nil && s.world != nil && !s.world.Unchanged() {
-		read := make(chan struct{})
-		s.outside <- func() { end.Changes, err = s.world.Changes(); close(read) }
-		<-read
+		err = s.outside.begin(func() (err error) {
+			end.Changes, err = s.world.Changes()
+			return err
+		})()
 	}
 	if err != nil {
 		end.Error = err.Error()

@@ -25,6 +25,8 @@ type Warden struct {
 	Gaps shadow.Gaps
 
 	pid     int
+	rights  shadow.Rights
+	greeted bool
 	root    *os.File
 	conn    *conn
 	sending sync.Mutex
@@ -36,36 +38,32 @@ type Outcome struct {
 	Changes []shadow.Change
 }
 
-// Start starts a warden and waits until its fence has been proved. The warden
-// keeps the held files open, and so their locks held, until its legs are dead.
-func Start(setup Setup, held []*os.File) (*Warden, error) {
-	setup.Held = len(held)
-	attr, files := &syscall.SysProcAttr{}, held
-	if setup.Shadow != nil {
-		var clones []*os.File
-		var err error
-		if attr, clones, err = shadow.Namespaces(setup.Shadow); err != nil {
-			return nil, err
+// Spawn starts a warden, for the shadow fence or for another, and does not wait for it.
+func Spawn(shadowed bool) (*Warden, error) {
+	if !shadowed {
+		w, err := spawn(&syscall.SysProcAttr{}, nil)
+		if err != nil {
+			return nil, fmt.Errorf("cannot start the process that supervises legs: %w", err)
 		}
-		for _, clone := range clones {
-			defer clone.Close()
-		}
-		files = append(files[:len(files):len(files)], clones...)
+		return w, nil
 	}
-	w, err := spawn(attr, files)
-	if err != nil && setup.Shadow != nil {
-		return nil, fmt.Errorf("cannot create a user namespace: %w", err)
-	} else if err != nil {
-		return nil, fmt.Errorf("cannot start the process that supervises legs: %w", err)
-	}
-	if err := w.shakeHands(setup); err != nil {
-		w.Close()
+	attr, rights, clones, err := shadow.Namespaces()
+	if err != nil {
 		return nil, err
 	}
+	for _, clone := range clones {
+		defer clone.Close()
+	}
+	w, err := spawn(attr, clones)
+	if err != nil {
+		return nil, fmt.Errorf("cannot create a user namespace: %w", err)
+	}
+	w.rights = rights
 	return w, nil
 }
 
 func spawn(attr *syscall.SysProcAttr, files []*os.File) (*Warden, error) {
+	attr.Setsid = true // so that neither it nor a leg has a terminal
 	self, err := proc.Self()
 	if err != nil {
 		return nil, err
@@ -100,24 +98,25 @@ func spawn(attr *syscall.SysProcAttr, files []*os.File) (*Warden, error) {
 	return &Warden{pid: pid, conn: newConn(ends[0])}, nil
 }
 
-func (w *Warden) shakeHands(setup Setup) error {
-	if w.send(&setup) != nil {
+// SetUp waits until the fence has been built and proved. The warden keeps the
+// held files open, and so their locks held, until its legs are dead.
+func (w *Warden) SetUp(setup Setup, held []*os.File) error {
+	if setup.Shadow != nil {
+		setup.Shadow.Rights = w.rights
+	}
+	var fds []int
+	for _, f := range held {
+		fds = append(fds, int(f.Fd()))
+	}
+	if w.greeted = true; w.conn.greet(fds...) != nil || w.send(&setup) != nil {
 		return ErrLost
 	}
-	attached := make([]byte, unix.CmsgSpace(4))
-	var size int
-	for err := error(unix.EINTR); errors.Is(err, unix.EINTR); {
-		_, size, _, _, err = unix.Recvmsg(w.conn.fd, make([]byte, 1), attached, 0)
-	}
-	if messages, _ := unix.ParseSocketControlMessage(attached[:max(size, 0)]); len(messages) == 1 {
-		if fds, _ := unix.ParseUnixRights(&messages[0]); len(fds) == 1 {
-			syscall.CloseOnExec(fds[0])
-			w.root = os.NewFile(uintptr(fds[0]), "/")
-		}
+	if fds := w.conn.greeting(); len(fds) == 1 {
+		w.root = os.NewFile(uintptr(fds[0]), "/")
 	}
 	var ready reply
 	switch {
-	case w.conn.decoder.Decode(&ready) != nil:
+	case w.conn.receive(&ready) != nil:
 		return ErrLost
 	case ready.Error != "":
 		return errors.New(ready.Error)
@@ -155,7 +154,7 @@ func (w *Warden) Run(ctx context.Context, cmd proc.Command, view shadow.View, st
 	var writeErr error
 	for {
 		var r reply
-		if w.conn.decoder.Decode(&r) != nil {
+		if w.conn.receive(&r) != nil {
 			return Outcome{}, ErrLost
 		}
 		switch {
@@ -188,7 +187,9 @@ func (w *Warden) Close() {
 	if w.root != nil {
 		_ = w.root.Close()
 	}
-	_ = w.send(&request{Quit: true}) // it may be dead already
+	if w.greeted {
+		_ = w.send(&request{Quit: true}) // it may be dead already
+	}
 	_ = unix.Close(w.conn.fd)
 	for {
 		if _, err := syscall.Wait4(w.pid, nil, 0, nil); !errors.Is(err, syscall.EINTR) {
