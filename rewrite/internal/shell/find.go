@@ -75,8 +75,8 @@ func (f *finder) walk(node syntax.Node, in scope) {
 		if assigns(n) {
 			f.refuse(n.Param.Value, n, "is given a default in the middle of something else")
 		}
-	case *syntax.WordIter:
-		f.refuse(n.Name.Value, n, "is bound by a loop")
+	case *syntax.ForClause:
+		f.loop(n, in)
 	case *syntax.BinaryArithm:
 		if variable, ok := n.X.(*syntax.Word); ok && n.Op == syntax.Assgn {
 			f.refuse(variable.Lit(), n, "is assigned a number")
@@ -88,6 +88,25 @@ func (f *finder) walk(node syntax.Node, in scope) {
 		}
 		return child == node
 	})
+}
+
+// loop redirects the variable of a for or a select as each round starts.
+func (f *finder) loop(loop *syntax.ForClause, in scope) {
+	iter, ok := loop.Loop.(*syntax.WordIter)
+	if !ok {
+		return
+	}
+	name, kind := iter.Name.Value, lang.Binding
+	if contains(iter, reads(name)) {
+		kind = lang.Rebinding
+	}
+	body := int(loop.DoPos.Offset()) + len("do")
+	if loop.Braces {
+		body = int(loop.DoPos.Offset()) + len("{")
+	}
+	if target, ok := f.rt.Lookup(name); ok && f.site(target, kind, iter, in) {
+		f.insert(body, code(" "), callShim(kind, target, name, true), code("; "+restoreStatus+"; "))
+	}
 }
 
 // literal replaces a live path that starts at from, and leaves the rest of the word alone.

@@ -221,6 +221,9 @@ func (c *command) call(call *syntax.CallExpr, to int) {
 	}
 	name, flags := static(c.src, args[0]), ""
 	c.defaults(args[0])
+	if name == "read" {
+		c.read(args[1:], to)
+	}
 	for i, word := range args[1:] {
 		text, previous := prefixOf(c.src, start(word), end(word), false).text, static(c.src, args[i])
 		switch name {
@@ -233,10 +236,8 @@ func (c *command) call(call *syntax.CallExpr, to int) {
 				continue
 			}
 			name = "" // the command that env runs
-		case "read", "getopts", "mapfile", "readarray":
-			if previous != "-p" {
-				c.refuse(static(c.src, word), word, "is read from input by "+name)
-			}
+		case "getopts", "mapfile", "readarray":
+			c.refuse(static(c.src, word), word, "is read from input by "+name)
 		case "eval":
 			for _, statement := range strings.FieldsFunc(string(c.src[start(word):end(word)]), isSeparator) {
 				if variable, _, ok := strings.Cut(statement, "="); ok {
@@ -244,15 +245,47 @@ func (c *command) call(call *syntax.CallExpr, to int) {
 				}
 			}
 		case "printf":
-			if target, ok := c.rt.Lookup(text); ok && i == 1 && previous == "-v" && c.site(target, lang.Rebinding, word, c.in) {
-				c.insert(to, code("; "), callShim(lang.Rebinding, target, text, true), code("; "+restoreStatus))
-				c.grouped = true
+			if i == 1 && previous == "-v" {
+				c.redirectAfter(text, word, to)
 			}
 		case ":", "true":
 			c.defaultsInPlace(word)
 			continue
 		}
 		c.defaults(word)
+	}
+}
+
+// read handles the arguments of read. Shells differ on which options take a value, so any word may be
+// a name: one that was not bound after all only passes through the shim again.
+func (c *command) read(args []*syntax.Word, to int) {
+	array, afterOption := false, false
+	for _, word := range args {
+		p := prefixOf(c.src, start(word), end(word), false)
+		option, isOption := strings.CutPrefix(p.text, "-")
+		if i := strings.IndexAny(option, "aAdip"); isOption && i >= 0 && strings.ContainsAny(option[i:i+1], "aA") {
+			array = true
+			c.refuse(option[i+1:], word, "is read into an array")
+		}
+		name, _, prompts := strings.Cut(p.text, "?") // ksh and zsh take NAME?PROMPT
+		switch {
+		case !p.whole && !prompts: // $options may hold -a
+			array = array || !afterOption && (p.text == "" || p.text == "-")
+		case array:
+			c.refuse(name, word, "may be read into an array")
+		default:
+			c.redirectAfter(name, word, to)
+		}
+		afterOption = isOption && p.whole && strings.ContainsAny(p.text[len(p.text)-1:], "dinNptu")
+	}
+}
+
+// redirectAfter handles a variable that a built-in sets by name. It counts as a rebinding, since a
+// command that fails leaves the old value, which must not vouch for itself.
+func (c *command) redirectAfter(name string, at syntax.Node, to int) {
+	if target, ok := c.rt.Lookup(name); ok && c.site(target, lang.Rebinding, at, c.in) {
+		c.insert(to, code("; "), callShim(lang.Rebinding, target, name, true), code("; "+restoreStatus))
+		c.grouped = true
 	}
 }
 
