@@ -1,0 +1,86 @@
+package main_test
+
+import (
+	"os"
+	"strings"
+	"testing"
+)
+
+// A mutant is the tree with one guard disabled, and the test that must then fail.
+type mutant struct {
+	name, file string
+	old, new   string // old stands in the file exactly once
+	test       suspect
+}
+
+// A suspect is a package and a pattern for go test -run. It writes only scratch
+// files, whichever guard is gone.
+type suspect struct{ pkg, run string }
+
+func scripted(name string) suspect { return suspect{"./cmd/legate", "^TestScripts$/" + name} }
+
+func mutants() []mutant {
+	const capture = "gate/internal/capture/"
+	routing := suspect{"./legs", "^TestRouting$"}
+	races := suspect{"./" + capture, "^TestRacesRefuseTheCapture$"}
+	listed := suspect{"./" + capture, "^TestEveryFailureIsListed$"}
+	limits := suspect{"./" + capture, "^TestLimits$"}
+	all := []mutant{
+		{"rule/protected-path", "legs/refuse.go", "if ok && !r.namer.isSubject(path) {", "if ok && false {", scripted("gate/discriminator")},
+		{"rule/refused-flag", "legs/refuse.go", "ok && r.refusal == nil {", "ok && false {", scripted("gate/pin")},
+		{"rule/env-values", "legs/rules.go", "s.Value(value)", "_ = value", scripted("incident/environment")},
+		{"rule/at-each-start", "legs/runner.go", "r.config.routeIn(r.layered, leg)", `Launch{Tool, []string{"sh", "-c", leg.Shell}}, error(nil)`, suspect{"./legs", "^TestTheRunnerAppliesTheRulesItself$"}},
+		{"rule/dry-run-is-original", "legs/rules.go", "if alone && !leg.NeverOriginal &&", "if alone && false &&", routing},
+		{"rule/otherwise-the-copy", "legs/rules.go", "!leg.NeverOriginal && isDryRun(leg.Argv[at+1:], r.dryRunFlags())", "at >= 0", routing},
+
+		{"watch/after-each-leg", "gate/guard.go", "changes, err := g.watch.Check()", "changes, err := []watch.Change(nil), error(nil)", scripted("gate/watch")},
+		{"restore/at-all", "gate/guard.go", "restoration := g.watch.Restore()", "restoration := watch.Restoration{}", scripted("gate/discriminator")},
+		{"restore/mode", "watch/metadata.go", "err = r.chmod(was, was.Perm())", "err = nil", suspect{"./watch", "^TestRestoreAll$"}},
+		{"restore/mtime", "watch/metadata.go", "err = fsys.SetMtime(at, was.name, was.Mtime)", "_ = at", suspect{"./watch", "^TestRestoreAll$"}},
+		{"restore/keeps-what-it-displaces", "watch/keep.go", "if d.now == nil || !d.replaces() {", "if true {", suspect{"./watch", "^TestRestoreAll$"}},
+
+		{"fence/shadow", "legs/internal/warden/serve.go", "return s.world.Enter()", "return nil", scripted("fence/ways_to_write/^open$/shadow")},
+		{"fence/shadow-lists-writes", "legs/internal/warden/serve.go", "&& !s.world.Unchanged()", "&& false", scripted("fence/ways_to_write/^open$/shadow")},
+		{"fence/shadow-network", "legs/internal/warden/serve.go", "return shadow.LeaveNetwork()", "return nil", scripted("fence/network")},
+		{"fence/landlock", "legs/internal/warden/serve.go", "return landlock.Restrict(s.setup.Landlock, s.setup.Scratch)", "return landlock.Probe(s.setup.Scratch)", scripted("fence/ways_to_write/^open$/landlock")},
+		{"fence/landlock-truncation", "legs/internal/landlock/landlock_linux.go", " | unix.LANDLOCK_ACCESS_FS_TRUNCATE", "", scripted("fence/ways_to_write/^truncate$/landlock")},
+		{"fence/none-only-by-name", "gate/fence.go", "case liveStateExists:", "case false:", scripted("fence/auto")},
+		{"fence/unchecked-settings", "gate/fence.go", "if len(unchecked) == 0 || r.opts.AllowUnchecked {", "if true {", scripted("fence/unchecked")},
+		{"fence/overlap", "gate/overlap.go", "if r.protected == nil {", "if true {", scripted("fence/overlap")},
+
+		{"capture/trust", capture + "capture.go", "if !req.SkipTrust {", "if false {", scripted("deploy/trust")},
+		{"capture/follows-no-link", capture + "stamp.go", "flags|unix.O_NOFOLLOW|", "flags|", races},
+		{"capture/same-root", capture + "read.go", "st.identity != p.anchor.identity", "st.size < 0", suspect{"./" + capture, "^TestRootReplacedBeforeItIsOpen$"}},
+		{"capture/same-file", capture + "read.go", "case now.identity != s.identity || !now.isRegular():", "case false:", races},
+		{"capture/same-stamp", capture + "read.go", "case now != s:", "case false:", races},
+		{"capture/checked-afterwards", capture + "read.go", "return want.confirm(lstatAt(dir, name))", "return nil", races},
+		{"capture/growth", capture + "read.go", "case int64(n) > left:", "case false:", races},
+		{"capture/truncation", capture + "read.go", "case n == 0 && left > 0:", "case false:", races},
+		{"capture/file-limit", capture + "read.go", "if p.at.size > r.maxFile {", "if false {", limits},
+		{"capture/total-limit", capture + "read.go", "if r.total+p.at.size > r.maxTotal {", "if false {", limits},
+		{"capture/regular-file", capture + "select.go", "if !p.at.isRegular() {", "if false {", listed},
+		{"capture/escapes", capture + "glob.go", "if q.anchorOf(n.at) != nil {", "if true {", listed},
+		{"capture/never-live-state", capture + "select.go", "return s.protected != nil &&", "return false &&", suspect{"./" + capture, "^TestProtectedFilesAreSkipped$"}},
+		{"capture/subject-changed", "gate/subject.go", "changes := s.Changed()", "changes := s.Changed()[:0]", scripted("deploy/subject_changed")},
+
+		{"approval", "gate/admit.go", "approved != s.Fingerprint() {", "false {", scripted("deploy/approved")},
+		{"deploy-needs-a-pass", "gate/deploy.go", "r.report.Verdict != reports.VerdictPass || !r.report.Complete", "false", scripted("deploy/deploy_withheld")},
+		{"constant-mismatch", "gate/subject.go", "if e.Mismatch() {", "if false {", scripted("incident/mistyped_constant")},
+	}
+	fields := suspect{"./watch", "^TestEachFieldIsCompared$"}
+	for _, field := range []string{"Bytes", "Target", "Size", "Inode", "Links", "Mode", "Owner", "Xattrs", "Mtime", "Ctime"} {
+		call := "f" + field + ".when("
+		all = append(all, mutant{"stamp/" + strings.ToLower(field), "watch/change.go", call, "0 * " + call, fields})
+	}
+	return append(all, mutant{"stamp/type", "watch/change.go", "if was.Kind() != now.Kind() {", "if false {", fields})
+}
+
+// The mutants themselves take minutes. This keeps their list from going stale meanwhile.
+func TestEachMutantFindsItsGuard(t *testing.T) {
+	for _, m := range mutants() {
+		source, err := os.ReadFile("../../" + m.file)
+		if n := strings.Count(string(source), m.old); err != nil || n != 1 {
+			t.Errorf("%s: %s holds %q %d times (%v)", m.name, m.file, m.old, n, err)
+		}
+	}
+}
