@@ -54,6 +54,9 @@ func (t *trial) inspectLayer(a *attempt) (refusals []reports.Refusal) {
 	breached := map[string]bool{}
 	for _, w := range a.Writes {
 		protected, covered := t.protected.CoversEntry(w.Path)
+		if !covered && a.room.linksToFolder(w) {
+			protected, covered = t.protected.Above(w.Path)
+		}
 		change := reports.Change{Path: w.Path, Change: reports.ChangeKind(w.Change)}
 		if w.Change == legs.Touched {
 			// What came and went in a folder may have been one of its exceptions.
@@ -66,11 +69,7 @@ func (t *trial) inspectLayer(a *attempt) (refusals []reports.Refusal) {
 		switch {
 		case covered && !breached[protected]:
 			breached[protected] = true
-			refusals = append(refusals, reports.Refusal{
-				Reason: reports.ReasonBreach, Outcome: reports.OutcomePrevented, Path: w.Path,
-				Message: fmt.Sprintf("the leg %s; the fence held, and the live data is untouched", describeWrite(w, protected)),
-				Hint:    breachHint(a.Route, w.Change == legs.Touched),
-			})
+			refusals = append(refusals, prevented(a.Route, w, protected))
 		case !covered && a.room.subject.holds(w.Path):
 			refusals = append(refusals, reports.Refusal{
 				Reason: reports.ReasonSubjectChanged, Path: w.Path,
@@ -79,10 +78,53 @@ func (t *trial) inspectLayer(a *attempt) (refusals []reports.Refusal) {
 			})
 		}
 	}
+	for _, m := range a.Moves {
+		if protected, covered := t.coversMove(m); covered && !breached[protected] {
+			breached[protected] = true
+			attempt := legs.Write{Path: m.Path, Change: "tried to rename or link a file to"}
+			if m.Away {
+				attempt.Change = "tried to rename"
+			}
+			refusals = append(refusals, prevented(a.Route, attempt, protected))
+		}
+	}
 	if a.room.subject == t.candidate {
 		t.listWrites(a.writes)
 	}
 	return refusals
+}
+
+// linksToFolder reports whether a write left a link to a folder. Names then
+// appear under it that no layer lists.
+func (rm *room) linksToFolder(w legs.Write) bool {
+	if w.Dir {
+		return false
+	}
+	info, err := fs.Stat(rm.runner.Files(), w.Path[1:])
+	return err == nil && info.IsDir()
+}
+
+// coversMove reports whether a move would have changed something protected.
+func (g *Gate) coversMove(m legs.Move) (protected string, covered bool) {
+	if protected, covered = g.protected.CoversEntry(m.Path); covered || !m.Away {
+		return protected, covered
+	}
+	if _, above := g.protected.Above(m.Path); above {
+		for _, root := range g.protected.Roots() {
+			if _, err := os.Lstat(root); err == nil && !covered && within(root, m.Path) {
+				protected, covered = g.protected.Covers(root)
+			}
+		}
+	}
+	return protected, covered
+}
+
+func prevented(route legs.Route, w legs.Write, protected string) reports.Refusal {
+	return reports.Refusal{
+		Reason: reports.ReasonBreach, Outcome: reports.OutcomePrevented, Path: w.Path,
+		Message: fmt.Sprintf("the leg %s; the fence held, and the live data is untouched", describeWrite(w, protected)),
+		Hint:    breachHint(route, w.Change == legs.Touched),
+	}
 }
 
 func (t *trial) listWrites(writes []reports.Change) {
@@ -115,6 +157,8 @@ func describeWrite(w legs.Write, protected string) string {
 	}
 	if w.Path == protected {
 		return verb + " the protected path " + protected
+	} else if within(protected, w.Path) {
+		return fmt.Sprintf("%s %s, on the way to the protected path %s", verb, w.Path, protected)
 	}
 	return fmt.Sprintf("%s %s, which is protected as %s", verb, w.Path, protected)
 }

@@ -73,6 +73,9 @@ type Result struct {
 	Killed int
 	// Writes lists, under [Shadow], what went into the throwaway layer.
 	Writes []Write
+	// Moves lists, under [Shadow], the names outside the sandbox that it tried to
+	// change by a rename or a link. Across layers these fail, and write nothing.
+	Moves []Move
 	// Calls holds, for each stub that was called, a line of arguments per call.
 	Calls map[string][]byte
 }
@@ -83,6 +86,12 @@ type Write struct {
 	// Change is "created", "modified", "deleted", "metadata" or [Touched].
 	Change string
 	Dir    bool
+}
+
+// A Move is one end of a rename, or the new name of a link.
+type Move struct {
+	Path string
+	Away bool // it was the old name
 }
 
 // Touched is a write that left no difference: a file opened for writing, or a

@@ -136,6 +136,9 @@ func (r *Runner) Run(ctx context.Context, leg Leg, stdout, stderr io.Writer) (Re
 	for _, c := range outcome.Changes {
 		result.Writes, r.layered = append(result.Writes, Write{c.Path, c.Kind, c.Dir}), r.warden.View()
 	}
+	for _, m := range outcome.Moves {
+		result.Moves = append(result.Moves, Move(m))
+	}
 	var stubErr error
 	result.Calls, stubErr = r.stubs.collect()
 	return result, cmp.Or(err, noVerdict(ctx, outcome.Exit), stubErr)
@@ -171,6 +174,9 @@ func (r *Runner) Gaps(listing bool) (notes []string) {
 	}
 	if len(gaps.Porous) > 0 {
 		notes = append(notes, "read-only, for want of a layer, and a FIFO there still reaches its reader: "+strings.Join(gaps.Porous, ", "))
+	}
+	if gaps.Deaf != "" {
+		notes = append(notes, "a rename or link that fails across layers is not seen, since seccomp cannot report it here: "+gaps.Deaf)
 	}
 	if listing && gaps.OwnFilesOnly {
 		notes = append(notes, "a write to or below what has another owner or group may fail unseen, and is then not in writes")

@@ -62,6 +62,12 @@ func (s *Set) CoversEntry(abs string) (protected string, ok bool) {
 	})
 }
 
+// Above reports whether something protected lies, or could come to lie, under
+// the directory entry abs. If that is a symlink it is not followed.
+func (s *Set) Above(abs string) (protected string, ok bool) {
+	return s.find(abs, false, (*layout).beneath)
+}
+
 // Overlaps reports whether the set covers abs, or abs is a folder under which
 // something protected lies or could come to lie. It is for places that will
 // really be written, and so knows a file under another mount at any cost.

@@ -8,6 +8,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// Deaf says why the last thread to enter the view cannot have its [World.Moves] noted, if so.
+func (w *World) Deaf() error { return w.deaf }
+
 // Gaps says where this view falls short: at the given paths, and at all.
 func (w *World) Gaps(paths []string) Gaps {
 	gaps := Gaps{Porous: w.porous, OwnFilesOnly: !w.plan.AllIDs}

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/sys/unix"
 )
@@ -23,6 +24,11 @@ type World struct {
 	layers []*layer
 	sealed []string // the parts of the view that are read-only for want of a layer
 	porous []string // those of them that could hold a FIFO or a socket
+	top    *os.File // the view's top folder
+	deaf   error    // why moves are not overheard
+
+	moving sync.Mutex
+	moves  map[Move]bool
 }
 
 // Build mounts the view and proves it with a write. The descriptors from
@@ -31,7 +37,10 @@ func Build(plan Plan, firstClone int) (*World, error) {
 	if os.Getpid() != 1 {
 		return nil, errors.New("not in a process namespace of its own")
 	}
-	w := &World{plan: plan, clones: map[string]int{}, stage: plan.Dir + "/stage", root: plan.Dir + "/stage/root", store: plan.Dir}
+	w := &World{
+		plan: plan, clones: map[string]int{}, moves: map[Move]bool{},
+		stage: plan.Dir + "/stage", root: plan.Dir + "/stage/root", store: plan.Dir,
+	}
 	for i, at := range plan.Clones {
 		w.clones[at] = firstClone + i
 	}
@@ -50,6 +59,10 @@ func Build(plan Plan, firstClone int) (*World, error) {
 		}
 	}
 	w.settle()
+	var err error
+	if w.top, err = os.OpenFile(w.root, unix.O_PATH, 0); err != nil {
+		return nil, err
+	}
 	return w, nil
 }
 
@@ -240,8 +253,8 @@ func (w *World) layerAt(p string) (found *layer) {
 	return found
 }
 
-// Root opens the view's top folder, for [Files].
-func (w *World) Root() (*os.File, error) { return os.OpenFile(w.root, unix.O_PATH, 0) }
+// Root is the view's top folder, for [Files].
+func (w *World) Root() *os.File { return w.top }
 
 // Unmount takes every mount made here out of the real view.
 func (w *World) Unmount() error { return unix.Unmount(w.stage, unix.MNT_DETACH) }

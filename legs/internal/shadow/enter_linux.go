@@ -21,6 +21,7 @@ func (w *World) Enter() error {
 	if err := unix.Unshare(unix.CLONE_FS | unix.CLONE_NEWNS); err != nil {
 		return step("create a mount namespace", err)
 	}
+	w.deaf = w.overhear() // the fence holds without it
 	if err := unix.Chdir(w.root); err != nil {
 		return step("enter the view", err)
 	}

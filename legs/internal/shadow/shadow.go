@@ -50,6 +50,14 @@ type Gaps struct {
 	Porous []string
 	// OwnFilesOnly says that the layers cannot copy other users' files and folders.
 	OwnFilesOnly bool
+	// Deaf says why no [Move] is noted, if none is.
+	Deaf string
+}
+
+// A Move is a name that a leg tried to change by a rename or a link, whether or not it could.
+type Move struct {
+	Path string
+	Away bool // it was the old name
 }
 
 // A Change is what a leg did to one path.

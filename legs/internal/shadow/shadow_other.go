@@ -40,8 +40,14 @@ func (*World) Unchanged() bool { return false }
 // Changes fails on this system.
 func (*World) Changes() ([]Change, error) { return nil, errNotLinux }
 
-// Root fails on this system.
-func (*World) Root() (*os.File, error) { return nil, errNotLinux }
+// Root is never reached on this system.
+func (*World) Root() *os.File { return nil }
+
+// Deaf is never reached on this system.
+func (*World) Deaf() error { return errNotLinux }
+
+// Moves is never reached on this system.
+func (*World) Moves() []Move { return nil }
 
 // Gaps is never reached on this system.
 func (*World) Gaps([]string) Gaps { return Gaps{} }

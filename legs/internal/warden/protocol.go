@@ -49,6 +49,7 @@ type reply struct {
 	Error   string
 	Exit    proc.Exit
 	Changes []shadow.Change
+	Moves   []shadow.Move
 	Gaps    shadow.Gaps
 }
 

@@ -98,11 +98,7 @@ func (s *server) prepare() error {
 		s.world, err = shadow.Build(*s.setup.Shadow, controlFD+1)
 	}
 	if s.world != nil {
-		var root *os.File
-		if root, err = s.world.Root(); err == nil {
-			defer root.Close()
-			attached, ready.Gaps = []int{int(root.Fd())}, s.world.Gaps(s.setup.Watched)
-		}
+		attached, ready.Gaps = []int{int(s.world.Root().Fd())}, s.world.Gaps(s.setup.Watched)
 	}
 	// Entering it is part of the proof that the fence works here.
 	if err = cmp.Or(err, isolated()); err == nil {
@@ -110,6 +106,8 @@ func (s *server) prepare() error {
 	}
 	if err != nil {
 		ready.Error = err.Error()
+	} else if s.world != nil && s.world.Deaf() != nil {
+		ready.Gaps.Deaf = s.world.Deaf().Error()
 	}
 	// If legate is gone, the next reading finds out.
 	_, _ = s.greet(attached...), s.send(&ready)
@@ -216,6 +214,9 @@ func (s *server) run(cmd proc.Command) *reply {
 		Output: func(fd int, p []byte) error { return s.queue(&reply{Stream: fd, Output: p}) },
 	})
 	end := &reply{Exit: exit}
+	if s.world != nil {
+		end.Moves = s.world.Moves()
+	}
 	if err == nil && s.world != nil && !s.world.Unchanged() {
 		err = s.outside.begin(func() (err error) {
 			end.Changes, err = s.world.Changes()

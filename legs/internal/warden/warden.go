@@ -36,6 +36,7 @@ type Warden struct {
 type Outcome struct {
 	proc.Exit
 	Changes []shadow.Change
+	Moves   []shadow.Move
 }
 
 // Spawn starts a warden, for the shadow fence or for another, and does not wait for it.
@@ -159,9 +160,9 @@ func (w *Warden) Run(ctx context.Context, cmd proc.Command, view shadow.View, st
 		}
 		switch {
 		case r.Error != "":
-			return Outcome{r.Exit, r.Changes}, errors.New(r.Error)
+			return Outcome{r.Exit, r.Changes, r.Moves}, errors.New(r.Error)
 		case r.Stream == 0:
-			return Outcome{r.Exit, r.Changes}, writeErr
+			return Outcome{r.Exit, r.Changes, r.Moves}, writeErr
 		case writeErr != nil:
 		case r.Stream == 1:
 			_, writeErr = stdout.Write(r.Output)
