@@ -1,6 +1,7 @@
 package rewrite_test
 
 import (
+	"fmt"
 	"os"
 	"path"
 	"path/filepath"
@@ -145,8 +146,10 @@ func TestRedirectRules(t *testing.T) {
 
 func TestPathBuiltInSteps(t *testing.T) {
 	eachLanguage(t, "steps", func(s *scene, _ func(string) string) {
-		if got := s.build("right").runCopy("VALUE=" + s.live); got != s.dest() || !s.evidence().Declared {
-			s.Errorf("the path became %q, with the evidence %+v", got, s.evidence())
+		for i, first := range []string{s.live, "live", "~"} {
+			if got := s.build(fmt.Sprint("right", i)).runCopy("VALUE="+first, "HOME="+s.live); got != s.dest() || !s.evidence().Declared {
+				s.Errorf("from %s the path became %q, with the evidence %+v", first, got, s.evidence())
+			}
 		}
 		if s.build("wrong").runCopy("VALUE=/typo"); !s.evidence().Mismatch() {
 			s.Errorf("the first redirect hid a mistyped path: %+v", s.evidence())

@@ -1,6 +1,7 @@
 package rewrite
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -100,6 +101,7 @@ type history struct {
 	rt       *lang.Runtime
 	target   lang.Target
 	replaced string // the last value, if the destination was put in its place
+	base     string // the folder that it started from
 	literal  bool
 	opaque   string
 }
@@ -147,7 +149,8 @@ func (h *history) add(kind lang.Kind, dir, value string) (known bool) {
 	case lang.Binding:
 		h.bind(dir, value)
 	case lang.Rebinding:
-		h.bind(dir, h.unredirected(value))
+		// A value that starts with the destination has no folder of its own on record.
+		h.bind(cmp.Or(dir, h.base), h.unredirected(value))
 	default:
 		return false
 	}
@@ -179,7 +182,7 @@ func (h *history) bind(dir, value string) {
 	}
 	h.addOther(path.Join("/", live))
 	if _, stayed := lang.Under(abs, h.rt.Dir); !stayed {
-		h.replaced = value
+		h.replaced, h.base = value, dir
 	}
 }
 
