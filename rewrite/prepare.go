@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/legate-ci/legate/rewrite/internal/lang"
 	"github.com/legate-ci/legate/rewrite/internal/mirror"
@@ -125,11 +126,14 @@ func (p *Program) adoptSourcedFiles(ctx context.Context, exec lang.Exec) {
 
 // mayBe reports whether a sourced name or glob, whose folder may be unknown, stands for this file.
 func (s *source) mayBe(helper string) bool {
-	if path.Base(helper) == "*" { // only the folder tells what is meant
-		return path.Base(path.Dir(helper)) == path.Base(path.Dir(s.Path))
+	name, folder := path.Base(helper), path.Base(path.Dir(helper))
+	if name == path.Base(s.Path) {
+		return true
 	}
-	matches, _ := path.Match(path.Base(helper), path.Base(s.Path))
-	return matches || path.Base(helper) == path.Base(s.Path)
+	// A glob holds for one folder only: elsewhere, *.conf is some other program's syntax.
+	matches, _ := path.Match(name, path.Base(s.Path))
+	folderUnknown := folder == "." || strings.ContainsAny(folder, "$\x00")
+	return matches && (folder == path.Base(path.Dir(s.Path)) || folderUnknown && name != "*")
 }
 
 // languages returns each language that the subject's files are written in.

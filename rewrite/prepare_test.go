@@ -137,6 +137,20 @@ func TestConstantInHelper(t *testing.T) {
 	}
 }
 
+func TestSourcedGlobClaimsOnlyItsFolder(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, "a.sh", map[string]string{
+		"a.sh":          `for f in "$(dirname "$0")"/conf.d/*.conf; do . "$f"; done; printf new >"$STATE"`,
+		"conf.d/a.conf": "STATE=$LIVE/state\n",
+		"nginx.conf":    "access_log @LIVE@/state;\n",
+	})
+	s.expectRedirected()
+	s.expectFile(s.sandbox.Files()[2].Path, "access_log "+s.live+"/state;\n")
+	if diff := cmp.Diff([]string{s.subject.Root + "/conf.d/a.conf"}, s.survey().Helpers); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestValueThatIsNoPath(t *testing.T) {
 	t.Parallel()
 	for text, mismatch := range map[string]bool{"STATE = 5": true, "STATE = ['@LIVE@/state']": false, "STATE = None": false} {

@@ -3,6 +3,7 @@ package rewrite
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"os"
 	"path"
 	"slices"
@@ -67,8 +68,12 @@ func Survey(ctx context.Context, script File, exec Exec) (*Findings, error) {
 	}
 	for _, helper := range survey.Helpers {
 		helper = lang.Absolute(helper, dir, "")
-		if info, err := os.Stat(helper); err == nil && info.Mode().IsRegular() && helper != s.Path {
-			found.Helpers = append(found.Helpers, helper)
+		matches, _ := fs.Glob(os.DirFS(path.Dir(helper)), path.Base(helper)) // a bad pattern may be a plain name
+		for _, name := range append(matches, path.Base(helper)) {
+			name = path.Join(path.Dir(helper), name)
+			if info, err := os.Stat(name); err == nil && info.Mode().IsRegular() && name != s.Path {
+				found.Helpers = append(found.Helpers, name)
+			}
 		}
 	}
 	found.Helpers = sortedSet(found.Helpers)

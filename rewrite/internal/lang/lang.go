@@ -58,7 +58,7 @@ type Identity struct {
 	Interpreters []string
 	// Default is the interpreter of a file that names none.
 	Default string
-	// ProjectFile, if set, names a file whose nearest instance above a source decides how that is run.
+	// ProjectFile, if set, names a JSON file whose nearest instance above a source decides how that is run.
 	ProjectFile string
 }
 
@@ -127,7 +127,8 @@ type Survey struct {
 	// Env names the environment variables that the script reads.
 	Env []string
 	// Helpers are the files that it may import or source, absolute or relative to its folder.
-	// Guesses and globs are welcome: those that do not exist are dropped.
+	// Guesses and globs are welcome: those that do not exist are dropped. A part that cannot be
+	// worked out is a NUL, or is spelled as in [Candidate.Value].
 	Helpers []string
 	// Options are the strings in it that look like command-line options, such as "--dry-run".
 	Options []string

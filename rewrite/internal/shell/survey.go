@@ -197,8 +197,11 @@ func (s *surveyor) sources(word *syntax.Word) {
 		for strings.HasPrefix(helper, "${") && strings.HasSuffix(helper, "}") && strings.Contains(helper, ":-") {
 			_, helper, _ = strings.Cut(helper[:len(helper)-1], ":-") // the default of ${CONF:-...}
 		}
-		// Where the folder is unknown, the file may well lie beside the script.
-		s.Helpers = append(s.Helpers, strings.ReplaceAll(helper, "$$", "$"), path.Base(helper))
+		s.Helpers = append(s.Helpers, strings.ReplaceAll(helper, "$$", "$"))
+		// Where the folder is unknown, the file may well lie beside the script. A glob would claim too much.
+		if !strings.ContainsAny(path.Base(helper), "*?[") {
+			s.Helpers = append(s.Helpers, path.Base(helper))
+		}
 	}
 }
 
