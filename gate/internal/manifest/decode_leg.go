@@ -59,7 +59,8 @@ func (d *decoder) legs(defaults, legs field) {
 func (d *decoder) leg(item field, leg Leg) Leg {
 	d.origins = nil
 	leg.Line = item.value.Line
-	settings := d.object(item, "a leg", legKeys)
+	all := d.pairs(item.value)
+	settings := d.onlyKnown(all, "a leg", legKeys)
 	for _, f := range settings {
 		if !slices.Contains(commandKeys, f.name()) {
 			continue
@@ -70,7 +71,7 @@ func (d *decoder) leg(item field, leg Leg) Leg {
 		}
 		d.legCommand(&leg, f)
 	}
-	if leg.Kind == "" {
+	if leg.Kind == "" && !all.mistyped(legKeys, commandKeys...) {
 		d.failf(item.value, "give it one of: "+strings.Join(commandKeys, ", "), "this leg has no command")
 	}
 	if f := settings.get("name"); f.given() {

@@ -32,9 +32,6 @@ func (d *decoder) manifest(root *yaml.Node) {
 	all := slices.DeleteFunc(d.pairs(root), func(f field) bool {
 		return strings.HasPrefix(f.name(), "x-") || f.name() == "$schema"
 	})
-	mistyped := slices.ContainsFunc(all, func(f field) bool {
-		return !slices.Contains(manifestKeys, f.name()) && nearest(f.name(), []string{"rewrite", "protect"}) != ""
-	})
 	top := d.onlyKnown(all, "the manifest", manifestKeys)
 	if f := top.get("version"); f.given() && f.value.Value != "1" && f.value.Value != "1.0" {
 		d.wrongType(f, "1", "a manifest of a later version needs a later legate")
@@ -46,12 +43,12 @@ func (d *decoder) manifest(root *yaml.Node) {
 	d.rewrite(top.get("rewrite"))
 
 	d.protect(top.get("protect"))
-	if isEmpty(top.get("rewrite")) && isEmpty(top.get("protect")) && !mistyped {
+	if isEmpty(top.get("rewrite")) && isEmpty(top.get("protect")) && !all.mistyped(manifestKeys, "rewrite", "protect") {
 		d.failf(root, "name the script's live state under `rewrite` or `protect`", "the manifest protects nothing")
 	}
 	if f := top.get("subject"); f.given() {
 		d.subject(f)
-	} else {
+	} else if !all.mistyped(manifestKeys, "subject") {
 		d.failf(root, "add `subject: path/to/script`", "the manifest has no subject")
 	}
 	d.flags(top)
@@ -67,7 +64,7 @@ func (d *decoder) manifest(root *yaml.Node) {
 	m.PassEnv = d.names(top.get("pass_env"), checkEnvName)
 	m.Secrets = d.names(top.get("secrets"), checkEnvName)
 	d.scrub(top.get("scrub"))
-	if isEmpty(top.get("legs")) {
+	if isEmpty(top.get("legs")) && !all.mistyped(manifestKeys, "legs") {
 		d.failf(root, "add `legs:` with at least one, such as `- run: $SUBJECT`", "the manifest has no legs")
 	}
 	d.legs(top.get("defaults"), top.get("legs"))

@@ -22,8 +22,9 @@ func (d *decoder) pathEntry(f field, what, key string, known []string) (path fie
 	if f.value.Kind != yaml.MappingNode {
 		return f, nil
 	}
-	settings = d.object(f, what, known)
-	if path = settings.get(key); !path.given() {
+	all := d.pairs(f.value)
+	settings = d.onlyKnown(all, what, known)
+	if path = settings.get(key); !path.given() && !all.mistyped(known, key) {
 		d.failf(f.value, "add `"+key+": PATH`", "%s has no %s", what, quote(key))
 	}
 	return path, settings

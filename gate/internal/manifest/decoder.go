@@ -123,7 +123,11 @@ func (d *decoder) mapping(f field) fields {
 		return nil
 	}
 	if f.value.Kind != yaml.MappingNode {
-		d.wrongType(f, "a mapping", "write `key: value`, with a space after the colon")
+		hint := "write `key: value`, with a space after the colon"
+		if f.value.Kind == yaml.SequenceNode {
+			hint = "write each entry as `key: value`, with no `- ` or [ ]"
+		}
+		d.wrongType(f, "a mapping", hint)
 		return nil
 	}
 	return d.pairs(f.value)
@@ -131,11 +135,15 @@ func (d *decoder) mapping(f field) fields {
 
 // object returns the entries of a mapping whose keys must be among known.
 func (d *decoder) object(f field, what string, known []string) fields {
+	if f.given() && f.value.Kind == yaml.SequenceNode {
+		d.wrongType(f, "a mapping", "its keys are: "+strings.Join(known, ", "))
+		return nil
+	}
 	return d.onlyKnown(d.mapping(f), what, known)
 }
 
 func (d *decoder) onlyKnown(all fields, what string, known []string) fields {
-	return slices.DeleteFunc(all, func(f field) bool {
+	return slices.DeleteFunc(slices.Clone(all), func(f field) bool {
 		if slices.Contains(known, f.name()) {
 			return false
 		}
@@ -146,22 +154,47 @@ func (d *decoder) onlyKnown(all fields, what string, known []string) fields {
 	})
 }
 
+// synonyms are what other tools call legate's keys.
+var synonyms = map[string]string{
+	"cmd": "run", "command": "run", "args": "run", "argv": "run", "script": "shell",
+	"cwd": "dir", "workdir": "dir", "working-directory": "dir", "environment": "env", "input": "stdin",
+	"exit_code": "exit", "code": "exit", "status": "exit", "returncode": "exit",
+	"regex": "matches", "regexp": "matches", "pattern": "matches", "steps": "legs", "tests": "legs", "path": "live",
+}
+
+// meant returns the known key that key most likely stands for, or "".
+func meant(key string, known []string) string {
+	if slices.Contains(known, synonyms[key]) {
+		return synonyms[key]
+	}
+	return nearest(key, known)
+}
+
+// mistyped reports whether an unknown key stands for one of wanted, whose
+// absence is then no second problem.
+func (fs fields) mistyped(known []string, wanted ...string) bool {
+	return slices.ContainsFunc(fs, func(f field) bool {
+		return !slices.Contains(known, f.name()) && slices.Contains(wanted, meant(f.name(), known))
+	})
+}
+
 // keyHint knows that a real key in the wrong place is a slip of indentation.
 func keyHint(key string, known []string) string {
-	if nearest(key, known) == "" {
-		for _, home := range []struct {
-			where string
-			keys  []string
-		}{
-			{"under a leg's `expect`", expectKeys},
-			{"in a leg", legKeys},
-			{"in a matcher, such as `stdout`", textMatcherKeys},
-			{"in a matcher under `files`", fileMatcherKeys},
-			{"at the top level", manifestKeys},
-		} {
-			if slices.Contains(home.keys, key) {
-				return quote(key) + " belongs " + home.where
-			}
+	if best := meant(key, known); best != "" {
+		return choose(best, known)
+	}
+	for _, home := range []struct {
+		where string
+		keys  []string
+	}{
+		{"under a leg's `expect`", expectKeys},
+		{"in a leg", legKeys},
+		{"in a matcher, such as `stdout`", textMatcherKeys},
+		{"in a matcher under `files`", fileMatcherKeys},
+		{"at the top level", manifestKeys},
+	} {
+		if slices.Contains(home.keys, key) {
+			return quote(key) + " belongs " + home.where
 		}
 	}
 	return choose(key, known)
@@ -199,6 +232,10 @@ func (d *decoder) someItems(f field) fields {
 
 // names returns a list of words, each once, that valid has no fault with.
 func (d *decoder) names(f field, valid func(string) *fault) []string {
+	if f.given() && f.value.Kind == yaml.MappingNode {
+		d.wrongType(f, "a list", "write the names alone: [a, b]")
+		return nil
+	}
 	var names []string
 	seen := map[string]bool{}
 	for _, item := range d.items(f) {
