@@ -54,6 +54,8 @@ func (t *trial) check(a *attempt, want manifest.Expect, side string) {
 	t.problems = append(t.problems, err)
 	t.entry.ChecksPassed += result.Passed
 	for _, failure := range result.Failures {
+		// Paths read as the manifest spells them, and so alike in every run.
+		failure.Check, failure.Message = a.room.portable.String(failure.Check), a.room.portable.String(failure.Message)
 		if side != "" {
 			failure.Check += " (" + side + ")"
 		}

@@ -14,7 +14,7 @@ func (r *run) rerunCommand(leg *manifest.Leg) string {
 	words := []string{"legate", "run"}
 	add := func(flag, value string) {
 		if value != "" {
-			words = append(words, flag, shellWord(value))
+			words = append(words, flag, value)
 		}
 	}
 	if r.manifest.Path != "legate.yaml" {
@@ -32,8 +32,31 @@ func (r *run) rerunCommand(leg *manifest.Leg) string {
 	if r.opts.AllowUnchecked {
 		words = append(words, "--allow-unchecked")
 	}
-	add("--only", nameGlob(leg.Name))
-	return strings.Join(words, " ")
+	for _, name := range r.neededFor(leg) {
+		add("--only", nameGlob(name))
+	}
+	return reports.ShellWords(words...)
+}
+
+// neededFor names a leg, after the earlier ones that may have left files for it:
+// without those it could pass, or fail for another reason. Where they are too
+// many to read it names none, and so the whole gate.
+func (r *run) neededFor(leg *manifest.Leg) (names []string) {
+	const most = 4
+	for _, i := range r.selected {
+		earlier := &r.manifest.Legs[i]
+		if earlier == leg || leg.Isolated {
+			break
+		}
+		// A dry run is taken at its word.
+		if earlier.Isolated || !slices.Contains([]reports.Route{reports.RouteCopy, reports.RouteTool}, r.report.Legs[i].Route) {
+			continue
+		}
+		if names = append(names, earlier.Name); len(names) > most {
+			return nil
+		}
+	}
+	return append(names, leg.Name)
 }
 
 // nameGlob is a glob for one name that a report prints as it is. A wildcard
@@ -50,15 +73,4 @@ func nameGlob(name string) string {
 		glob = strings.NewReplacer(" ", "?", "#", "?", ":", "?").Replace(glob)
 	}
 	return glob
-}
-
-// shellWord quotes text if a shell would need that.
-func shellWord(text string) string {
-	plain := func(c byte) bool {
-		return 'a' <= c|0x20 && c|0x20 <= 'z' || '0' <= c && c <= '9' || strings.IndexByte("_-./:=@%+,", c) >= 0
-	}
-	if !slices.ContainsFunc([]byte(text), func(c byte) bool { return !plain(c) }) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

@@ -33,7 +33,7 @@ func (r *run) selectLegs() error {
 	if len(r.selected) > 0 || r.opts.Shard != nil && len(tests) == 1 {
 		return nil
 	}
-	return problemf("`legate plan` lists the legs", "the selection matches no leg")
+	return problemf("a leg must match every kind of flag that is given", "the selection matches no leg")
 }
 
 func (r *run) checkOptions() error {
@@ -59,11 +59,11 @@ func (r *run) selectors() ([]selector, error) {
 	if was := r.reproduces; was != nil && len(was.Selection.Legs) > 0 {
 		return []selector{named(was.Selection.Legs)}, nil
 	}
-	byName, nameErr := r.anyOf("--only", r.opts.Only, func(glob string) selector {
+	byName, nameErr := r.anyOf("--only", "it matches whole names, so write '*part*' for a part; `legate plan` lists the legs", r.opts.Only, func(glob string) selector {
 		pattern := globPattern(glob)
 		return func(leg *manifest.Leg) bool { return leg.Name == glob || pattern.MatchString(leg.Name) }
 	})
-	byTag, tagErr := r.anyOf("--tag", r.opts.Tags, func(tag string) selector {
+	byTag, tagErr := r.anyOf("--tag", "give legs `tags` in the manifest, and name one of those", r.opts.Tags, func(tag string) selector {
 		return func(leg *manifest.Leg) bool { return slices.Contains(leg.Tags, tag) }
 	})
 	tests, err := slices.Concat(byName, byTag), errors.Join(nameErr, tagErr)
@@ -80,7 +80,7 @@ func (r *run) selectors() ([]selector, error) {
 
 // anyOf joins one flag's values. Each must match a leg by itself, or a typing
 // error in one would drop its legs unnoticed.
-func (r *run) anyOf(flag string, values []string, build func(string) selector) ([]selector, error) {
+func (r *run) anyOf(flag, hint string, values []string, build func(string) selector) ([]selector, error) {
 	if len(values) == 0 {
 		return nil, nil
 	}
@@ -93,7 +93,7 @@ func (r *run) anyOf(flag string, values []string, build func(string) selector) (
 			}
 		}
 		if len(names) == before {
-			return nil, problemf("`legate plan` lists the legs", "%s %q matches no leg", flag, value)
+			return nil, problemf(hint, "%s %q matches no leg", flag, value)
 		}
 	}
 	return []selector{named(names)}, nil

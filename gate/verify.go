@@ -15,7 +15,10 @@ type RefusedError struct{ Refusals []reports.Refusal }
 func (e *RefusedError) Error() string {
 	var lines []string
 	for _, r := range e.Refusals {
-		lines = append(lines, strings.TrimSuffix(string(r.Reason)+": "+r.Message+"; "+r.Hint, "; "))
+		lines = append(lines, string(r.Reason)+": "+r.Message)
+		if r.Hint != "" {
+			lines = append(lines, "  hint: "+r.Hint)
+		}
 	}
 	return strings.Join(lines, "\n")
 }

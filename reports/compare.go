@@ -40,8 +40,8 @@ func (l *Leg) result() string {
 	checks := make([]string, len(l.Failures))
 	for i, f := range l.Failures {
 		checks[i] = f.Check
-		if kind, _, hasPath := strings.Cut(f.Check, "/"); hasPath {
-			checks[i] = position(kind+"...", f.Line)
+		if kind, rest, _ := strings.Cut(f.Check, " "); strings.Contains(rest, "/") {
+			checks[i] = fmt.Sprintf("%s at line %d", kind, f.Line)
 		}
 	}
 	unmet := strings.Join(checks, ", ")

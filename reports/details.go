@@ -23,7 +23,7 @@ func (r *Report) legDetails(p *page, l *Leg) {
 	}
 	p.end()
 	if l.Status != StatusPassed {
-		p.field(4, "argv", shellWords(l.Argv))
+		p.field(4, "argv", ShellWords(l.Argv...))
 		p.field(4, "ended", l.ending())
 		p.field(4, "error", l.Error)
 	}
@@ -167,7 +167,7 @@ func (r *Report) refusal(p *page, f *Refusal) {
 	if f.File != "" || f.Line > 0 {
 		p.field(4, "at", position(cmp.Or(f.File, r.Manifest.Path), f.Line))
 	}
-	p.field(4, "argv", shellWords(f.Argv))
+	p.field(4, "argv", ShellWords(f.Argv...))
 	p.field(4, "flag", f.Flag)
 	p.field(4, "path", f.Path)
 	if f.Reason == ReasonRefusedFlag && f.Path == "" { // a flag names no path, so show what was at stake

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"github.com/legate-ci/legate/reports/internal/inert"
@@ -49,10 +50,12 @@ func (r *Report) Annotations(w io.Writer, workspace string) error {
 		a.add("error", line, "refused: "+f.title(), func(p *page) { r.refusal(p, f) })
 	}
 	for _, problem := range r.Errors {
-		a.add("error", 0, "incomplete", func(p *page) {
-			p.block(0, "", plain, problem.Message)
-			p.field(0, "hint", problem.Hint)
-		})
+		for _, m := range mistakes(r.Manifest.Path, problem.Message) {
+			a.add("error", m.line, "incomplete", func(p *page) {
+				p.block(0, "", plain, m.text)
+				p.field(0, "hint", problem.Hint)
+			})
+		}
 	}
 	for i := range r.Legs {
 		if l := &r.Legs[i]; l.Status == StatusFailed || l.Status == StatusIncomplete {
@@ -75,6 +78,29 @@ func (r *Report) Annotations(w io.Writer, workspace string) error {
 	}
 	_, err := w.Write(a.buf)
 	return err
+}
+
+// A mistake is the part of an error that is about one line of the manifest, or about none.
+type mistake struct {
+	line int
+	text string
+}
+
+// mistakes splits an error before each of its lines that starts as manifest:LINE: does.
+func mistakes(manifest, message string) []mistake {
+	all := []mistake{{}}
+	for text := range strings.Lines(message) {
+		rest, named := strings.CutPrefix(text, manifest+":")
+		number, _, _ := strings.Cut(rest, ":")
+		if line, err := strconv.Atoi(number); named && err == nil {
+			all = append(all, mistake{line: line})
+		}
+		all[len(all)-1].text += text
+	}
+	if len(all) > 1 && all[0].text == "" {
+		return all[1:]
+	}
+	return all
 }
 
 type annotator struct {

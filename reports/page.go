@@ -138,8 +138,8 @@ func plainText(draw func(*page)) string {
 	return strings.Trim(string(p.done), "\n")
 }
 
-// shellWords writes argv so that its words can be told apart, and pasted into a shell.
-func shellWords(argv []string) string {
+// ShellWords writes argv on one line, so that its words can be told apart and pasted into a shell.
+func ShellWords(argv ...string) string {
 	const bare = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./=:,+@%"
 	words := make([]string, len(argv))
 	for i, word := range argv {

@@ -42,6 +42,9 @@ func Read(path string) (*Report, error) {
 		defer in.Close()
 		r, err = readFile(in)
 	}
+	if name := filepath.Base(path); err != nil && (name == textName || name == junitName) {
+		err = fmt.Errorf("only %s can be read back: name that, or its folder", yamlName)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the report %s: %w", path, cause(err))
 	}

@@ -194,3 +194,15 @@ func BenchmarkYAML1000Legs(b *testing.B) {
 		}
 	})
 }
+
+func TestReadPointsFromTheOtherFilesToTheYAML(t *testing.T) {
+	for _, name := range []string{textName, junitName} {
+		path := filepath.Join(t.TempDir(), name)
+		if err := os.WriteFile(path, []byte(textMark+"\n"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := Read(path); err == nil || !strings.Contains(err.Error(), "only report.yaml") {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}

@@ -41,8 +41,10 @@ func (r *Report) Text(w io.Writer, style Style) error {
 	if style.Verbose {
 		r.evidence(p)
 	}
-	p.end()
-	r.totals(p)
+	if len(r.Legs) > 0 { // else not even the manifest was read
+		p.end()
+		r.totals(p)
+	}
 	p.end()
 	words, k := r.verdictLine()
 	if p.put(k, words); r.Verdict == VerdictPass {
@@ -71,7 +73,7 @@ func (r *Report) heading(p *page, style Style) {
 		p.field(0, "trust check", "skipped (--no-trust-check)")
 	}
 	if len(r.AllowFlags) > 0 {
-		p.field(0, "allowed flags", shellWords(r.AllowFlags))
+		p.field(0, "allowed flags", ShellWords(r.AllowFlags...))
 	}
 	if !style.Quiet {
 		p.field(0, "manifest", r.Manifest.Path)
@@ -118,7 +120,7 @@ func (r *Report) legLines(p *page, style Style) {
 		}
 		p.end()
 		if style.Verbose && l.Status == StatusPassed {
-			p.field(21, "argv", shellWords(l.Argv))
+			p.field(21, "argv", ShellWords(l.Argv...))
 			listChanges(p, 21, l.Writes)
 		}
 	}

@@ -51,7 +51,7 @@ func (r *Report) totals(p *page) {
 	}
 	if r.SandboxKept {
 		p.field(0, "sandbox kept", r.Sandbox)
-		p.field(2, "look inside", shellWords([]string{"ls", "-laR", r.Sandbox}))
+		p.field(2, "look inside", ShellWords("ls", "-laR", r.Sandbox))
 	}
 	if d := r.Deployment; d != nil {
 		p.field(0, "deployed", count(len(d.Files), "file", "files")+" to "+d.Target)

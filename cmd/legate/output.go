@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/legate-ci/legate/cmd/legate/internal/console"
 	"github.com/legate-ci/legate/gate"
@@ -67,14 +66,5 @@ func (c *call) sayErrors(report *reports.Report) {
 	}
 }
 
-// shellWords joins words on one line, quoted as a shell would need them.
-func shellWords(words ...string) string {
-	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%"
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		if quoted[i] = word; word == "" || strings.Trim(word, plain) != "" {
-			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-	}
-	return reports.SanitizeLine(strings.Join(quoted, " "))
-}
+// shellWords quotes words as a shell would need them, on a line that is safe to print.
+func shellWords(words ...string) string { return reports.SanitizeLine(reports.ShellWords(words...)) }
