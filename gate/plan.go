@@ -46,12 +46,25 @@ func (g *Gate) Plan(ctx context.Context, opts Options) *Plan {
 			}
 		}
 		r.report.Sandbox = r.shared.sandbox.Dir()
+		r.foreseeRefusals()
 		r.foreseeUntouched()
 	}
 	r.tearDown()
 	r.noteInterruption(ctx)
 	plan.Report = r.publish()
 	return plan
+}
+
+// foreseeRefusals warns of a leg that will not get the refusal it expects.
+func (r *run) foreseeRefusals() {
+	for _, i := range r.selected {
+		if leg := &r.manifest.Legs[i]; leg.Expect.Refused != "" {
+			var entry reports.Leg
+			if r.expectRefusal(r.shared, leg, &entry); entry.Failures != nil {
+				r.warn("leg %q will fail: it expects %s, and gets %q", leg.Name, leg.Expect.Refused, entry.Failures[0].Actual)
+			}
+		}
+	}
 }
 
 // foreseeUntouched warns of a destination that no leg could write, or that

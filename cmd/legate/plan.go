@@ -16,9 +16,9 @@ func planCommand() command {
 		Command: usage.Command{
 			Name: "plan", Summary: "show each leg's route and the rewrite, and run nothing",
 			About: `Admits the subject and routes the legs as run would, then shows each leg's route
-				and argv (with $SANDBOX for the folder that a run would make), and the rewrite as a diff.
-				It runs no leg, tries no fence and writes no
-				report. If run would be refused before its first leg, so is plan.
+				and argv (with $SANDBOX for the folder that a run would make), and the rewrite as a
+				diff. It runs no leg, tries no fence and writes no report.
+				If run would be refused before its first leg, so is plan.
 
 				It takes the flags of run, so that the one word can stand in for the other.`,
 			Examples: []usage.Entry{
@@ -72,7 +72,7 @@ func (c *call) printPlan(plan *gate.Plan) {
 		routed++
 		name := reports.SanitizeLine(leg.Name)
 		if leg.Route == reports.RouteRefused {
-			name += " (as expected)"
+			name += " (never starts)"
 		}
 		fmt.Fprintf(&legs, "  %s %s\n", out.Paint(console.Cyan, fmt.Sprintf("%-9s", leg.Route)), name)
 		if !c.quiet {
