@@ -42,13 +42,23 @@ func (s *sighting) succeeded() bool { return s.Exit == 0 && !s.TimedOut }
 // observe runs the unchanged script under shadow, which shows its writes at
 // their true paths. Without that fence its error is a [*legs.FenceError].
 func (d *drafter) observe(ctx context.Context, dry *draft.DryRun) (*sighting, error) {
-	rules, err := d.rules()
+	runner, sandbox, err := d.openRoom()
 	if err != nil {
 		return nil, err
 	}
+	defer runner.Close()
+	return d.sight(ctx, runner, sandbox, dry)
+}
+
+// openRoom raises a fresh shadow fence.
+func (d *drafter) openRoom() (runner *legs.Runner, sandbox string, err error) {
+	rules, err := d.rules()
+	if err != nil {
+		return nil, "", err
+	}
 	d.rooms++
 	name := fmt.Sprint("run-", d.rooms)
-	sandbox := d.scratch.Room(name) + "/sandbox"
+	sandbox = d.scratch.Room(name) + "/sandbox"
 	rules.Sandbox, rules.TempDir, rules.CacheDir = sandbox, sandbox+"/tmp", sandbox+"/cache"
 	rules.Inherited = legs.Inherited(slices.Concat(d.PassEnv, d.Secrets))
 	config := legs.Config{Rules: rules, Fence: legs.Shadow, Scratch: d.scratch, Room: name}
@@ -60,15 +70,16 @@ func (d *drafter) observe(ctx context.Context, dry *draft.DryRun) (*sighting, er
 	for _, stub := range d.Stubs {
 		config.Stubs = append(config.Stubs, legs.Stub{Name: stub})
 	}
-	runner, err := legs.Open(config)
-	if err != nil {
-		return nil, err
+	if runner, err = legs.Open(config); err != nil {
+		return nil, "", err
 	}
-	defer runner.Close()
 	if err := errors.Join(os.MkdirAll(config.TempDir, 0o700), os.Mkdir(config.CacheDir, 0o700)); err != nil {
-		return nil, err
+		return nil, "", errors.Join(err, runner.Close())
 	}
+	return runner, sandbox, nil
+}
 
+func (d *drafter) sight(ctx context.Context, runner *legs.Runner, sandbox string, dry *draft.DryRun) (*sighting, error) {
 	var stdout, stderr sample
 	leg := legs.Leg{Argv: d.Argv(dry), Env: []string{"PYTHONDONTWRITEBYTECODE=1"}, Timeout: patience}
 	result, err := runner.Run(ctx, leg, &stdout, &stderr)
@@ -117,6 +128,7 @@ func (d *drafter) study(ctx context.Context) error {
 		d.Note("the script was stopped after %v, so it may write more: if it never ends by itself, give it arguments for one pass after --", patience)
 	case !d.real.succeeded():
 		d.Note("the script failed (%s), so it may write more: it had no input, only the arguments after --, and no network (a leg can ask for network: true); `legate run` shows what it printed", exitOf(d.real.Result))
+		d.NoteUnset()
 	}
 	if err := d.learnConstants(ctx); err != nil {
 		return err
@@ -219,11 +231,23 @@ func (d *drafter) trust(ctx context.Context, dry *draft.DryRun, seen *sighting) 
 		d.Note("with %s the script makes temporary files outside the sandbox, which landlock would deny, so its leg runs the copy and there is no compare leg", dry.Flag)
 		return nil
 	}
-	again, err := d.observe(ctx, dry)
+	// As in a compare leg, the two share a fence, and so differ in their process
+	// numbers. The wait shows a clock that two quick runs would seldom see tick.
+	runner, sandbox, err := d.openRoom()
 	if err != nil {
 		return err
 	}
-	if dry.Compare = d.scrub(seen.side, again.side); !dry.Compare {
+	defer runner.Close()
+	first, err := d.sight(ctx, runner, sandbox, dry)
+	if err != nil {
+		return err
+	}
+	time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(time.Second)))
+	second, err := d.sight(ctx, runner, sandbox, dry)
+	if err != nil {
+		return err
+	}
+	if dry.Compare = d.scrub(first.side, second.side); !dry.Compare {
 		d.Note("two dry runs differ in ways that no scrub was found for, so there is no compare leg")
 	}
 	return nil

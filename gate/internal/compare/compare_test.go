@@ -139,7 +139,7 @@ func TestContentOverTheLimit(t *testing.T) {
 	if keys, diff := mustCompare(t, a, b, Options{}); keys != "stdout" || !strings.Contains(diff, "xb\n") || len(diff) > 1000 {
 		t.Errorf("%s\n%.1000s", keys, diff)
 	}
-	if _, err := Streams(a, b, Options{Scrub: scrubber("t")}); !errors.Is(err, ErrLongLine) {
+	if _, err := Streams(a, b, Options{Scrub: scrubber("t")}); !errors.Is(err, errLongLine) {
 		t.Errorf("a line too long to scrub: %v", err)
 	}
 }
@@ -150,6 +150,8 @@ func TestPropose(t *testing.T) {
 		{`{"id":"a","n":1,"l":[{"r":1}]}`, `{"id":"b","n":1,"l":[{"r":2}]}`, `{"id":"c","n":1,"l":[{"r":3}]}`, "id l.r"},
 		{`{"at":"2026-01-01T10:00:00Z","duration":0}`, `{"at":"2026-01-01T10:00:00Z","duration":0}`, `{"at":"2026-01-01T10:00:01Z","duration":1}`, "at duration"},
 		{"10:00:00 pid 4711 took 3ms\n", "10:00:00 pid 4712 took 3ms\n", "10:00:01 pid 9 took 12ms\n", ""},
+		{"10:00:00 [41] to a-2026-01-01-100000.tgz\n", "10:00:00 [42] to a-2026-01-01-100000.tgz\n", "10:01:00 [7] to a-2026-01-01-100100.tgz\n", ""},
+		{"in 0s, or 9.5367431640625e-07\n", "in 0s, or 1.1920928955078125e-06\n", "in 1s, or 0.000102996826171875\n", ""},
 		{"in /t/tmp.Ab3dEf9, job=xk2\n", "in /t/tmp.Zz81kq0, job=xp7\n", "in /t/tmp.0000aaa, job=b\n", ""},
 	} {
 		p, err := Propose(printing(c.a), printing(c.b), nil)

@@ -90,7 +90,7 @@ func (s *Scrubber) differences(a, b view) (found findings, err error) {
 		return found, cmp.Or(errA, errB)
 	}
 	err = s.compareLines(&found, a.open(), b.open())
-	if errors.Is(err, ErrLongLine) && s == nil {
+	if errors.Is(err, errLongLine) && s == nil {
 		_, found.text, _ = strings.Cut(first.Diff("", ""), header("", ""))
 		found.unkeyed, err = true, nil
 	}

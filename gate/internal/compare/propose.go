@@ -24,10 +24,10 @@ const maxProposed = 12
 // match: two quick runs often share a second that the next two will not.
 var clockPatterns = []string{
 	`\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d([.,]\d+)?)?(Z|[+-]\d\d:?\d\d)?`,
-	`\d{8}[T_-]?\d{6}`,
+	`20\d\d-?[01]\d-?[0-3]\d[T_.-]?\d\d[_.-]?\d\d([_.-]?\d\d)?`,
 	`\b\d\d:\d\d:\d\d(\.\d+)?`,
 	`\b\d+(\.\d+)? ?(ns|us|µs|ms)\b`,
-	`\b\d+\.\d+ ?(s|secs?|seconds)\b`,
+	`\b\d+(\.\d+)? ?(s|secs?|seconds)\b`,
 }
 
 // noisePatterns are proposed only where they remove a difference.
@@ -35,7 +35,9 @@ var noisePatterns = []string{
 	`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`,
 	`\btmp\.?\w{6,}`,
 	`\b0x[0-9a-f]+`,
+	`\b\d+\.\d{5,}(e-\d+)?`,
 	`\b[0-9a-f]{16,}\b`,
+	`\[\d+\]`,
 }
 
 var (

@@ -20,8 +20,8 @@ const Scrubbed = "<scrubbed>"
 // scrubbed and compared a line at a time.
 const DocumentLimit = 8 << 20
 
-// ErrLongLine says that content could not be scrubbed.
-var ErrLongLine = errors.New("a line is longer than 8 MiB, too long to scrub; have it printed as several lines, or drop scrub")
+// errLongLine says that content could not be scrubbed.
+var errLongLine = errors.New("a line is longer than 8 MiB, too long to scrub; have it printed as several lines, or drop scrub")
 
 // A Scrubber blanks what may differ between two honest runs, and keeps the
 // layout of the rest. It is safe for concurrent use. A nil Scrubber changes nothing.
@@ -166,7 +166,7 @@ func withoutIndexes(path string) string {
 }
 
 // Reader returns src scrubbed: as one text if it is within [DocumentLimit], and
-// otherwise line by line, which can fail with [ErrLongLine].
+// otherwise line by line, which can fail with [errLongLine].
 func (s *Scrubber) Reader(src io.Reader) io.Reader {
 	if s == nil {
 		return src
@@ -217,7 +217,7 @@ func readLine(r *bufio.Reader) (string, error) {
 	for {
 		part, err := r.ReadSlice('\n')
 		if line.Len()+len(part) > DocumentLimit {
-			return "", ErrLongLine
+			return "", errLongLine
 		}
 		line.Write(part)
 		if !errors.Is(err, bufio.ErrBufferFull) {

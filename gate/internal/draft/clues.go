@@ -219,7 +219,7 @@ func (d *Draft) chooseStubs() {
 		d.Stubs = append(d.Stubs, "rsync")
 	}
 	if len(d.Stubs) > 0 {
-		d.Note("no file fence holds %s, so each is a stub that prints nothing: give it the stdout that the script needs, and check its use with expect.calls", some(d.Stubs))
+		d.Note("no file fence holds %s, so legs get silent stubs: give those the stdout that the script needs, and check their use with expect.calls", some(d.Stubs))
 	}
 }
 

@@ -122,6 +122,16 @@ func (d *Draft) Move() bool {
 	return d.Moved != nil
 }
 
+// NoteUnset names the variables that the script reads and did not get.
+func (d *Draft) NoteUnset() {
+	unset := slices.DeleteFunc(slices.Clone(d.variables), func(name string) bool {
+		return os.Getenv(name) != "" || !isName(name) || slices.Contains(sandboxed, name)
+	})
+	if len(unset) > 0 {
+		d.Note("the script reads variables that were not set (%s): if it needs them, set them and draft again", some(unset))
+	}
+}
+
 // NoteDoubts says which constants were left out, and what the checks do not show.
 func (d *Draft) NoteDoubts() {
 	var unknown, unwritten, seeded []string

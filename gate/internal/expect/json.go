@@ -19,8 +19,8 @@ const (
 	maxGaps   = 10
 )
 
-// ErrJSONLimit says that content was too long for the json check.
-var ErrJSONLimit = errors.New("json reads at most 64 MiB; use contains, matches or golden for more")
+// errJSONLimit says that content was too long for the json check.
+var errJSONLimit = errors.New("json reads at most 64 MiB; use contains, matches or golden for more")
 
 // A gap is a place where a document does not hold what was expected.
 type gap struct {
@@ -30,7 +30,7 @@ type gap struct {
 
 func (c *checker) json(content output.Content, subset any) (*reports.Failure, error) {
 	if output.Size(content) > jsonLimit {
-		return nil, ErrJSONLimit
+		return nil, errJSONLimit
 	}
 	var encoded strings.Builder
 	encoder := json.NewEncoder(&encoded)

@@ -173,7 +173,7 @@ func TestLongOutputIsNeverHeld(t *testing.T) {
 	runtime.ReadMemStats(&before)
 	result, err := Check(manifest.Expect{Stdout: &m}, Observed{Stdout: stdout}, Options{})
 	runtime.ReadMemStats(&after)
-	if result.Passed != 2 || len(result.Failures) != 3 || !errors.Is(err, ErrJSONLimit) {
+	if result.Passed != 2 || len(result.Failures) != 3 || !errors.Is(err, errJSONLimit) {
 		t.Error(outcome(result, err))
 	}
 	if allocated := after.TotalAlloc - before.TotalAlloc; allocated > 8<<20 {
