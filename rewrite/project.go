@@ -46,6 +46,26 @@ func (p *Program) findProjectFiles(rt *lang.Runtime) error {
 	return nil
 }
 
+// projectFiles returns the carried files, and an empty one wherever a search from the copy would
+// otherwise leave the sandbox and find one that the original never sees. It is not there always,
+// since Node.js warns of a module whose package.json gives no type.
+func (sb *Sandbox) projectFiles() []Copy {
+	var files []Copy
+	for _, f := range sb.program.carried {
+		files = append(files, Copy{Path: sb.rt.Mirror + f.Name, Data: f.Data, Mode: modeOf(f)})
+	}
+	for _, l := range sb.program.languages() {
+		name := l.Identity().ProjectFile
+		for dir := sb.rt.Dir; name != "" && dir != "/"; {
+			if dir = path.Dir(dir); exists(path.Join(dir, name)) {
+				files = append(files, Copy{Path: path.Join(sb.rt.Dir, name), Data: []byte("{}\n"), Mode: 0o400})
+				break
+			}
+		}
+	}
+	return files
+}
+
 // readProjectFile returns nil where the interpreter, too, would find no file and look further up.
 func readProjectFile(name string) ([]byte, error) {
 	f, err := os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)

@@ -8,14 +8,15 @@
 // redirected; the original expression is still evaluated, and lines keep their numbers. A path that
 // the script puts together in any other way is not redirected: that is for a fence and the watch.
 //
-// The package never runs the subject's code, never reads the subject from disk, and starts no
-// process but through the [Exec] that it is given.
+// The package never runs the subject's code, never reads the subject from disk (only seeds, and the
+// package.json above a script), and starts no process but through the [Exec] that it is given.
 package rewrite
 
 import (
 	"context"
 	"fmt"
 	"io/fs"
+	"strings"
 )
 
 // Exec runs a parser or a syntax check to its end. argv is short and fixed, and program text and
@@ -97,14 +98,11 @@ func (p Problem) String() string {
 type Problems []Problem
 
 func (ps Problems) Error() string {
-	text := ""
+	lines := make([]string, len(ps))
 	for i, p := range ps {
-		if i > 0 {
-			text += "\n"
-		}
-		text += p.String()
+		lines[i] = p.String()
 	}
-	return text
+	return strings.Join(lines, "\n")
 }
 
 // Site is a line on which a constant, or a literal that is its live path, is redirected.

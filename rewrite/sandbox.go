@@ -161,9 +161,7 @@ func (sb *Sandbox) contents() []Copy {
 			files = append(files, Copy{Path: sb.rt.Copy(f.Name), Data: f.Data, Mode: modeOf(f)})
 		}
 	}
-	for _, f := range sb.program.carried {
-		files = append(files, Copy{Path: sb.rt.Mirror + f.Name, Data: f.Data, Mode: modeOf(f)})
-	}
+	files = append(files, sb.projectFiles()...)
 	files = append(files,
 		Copy{Path: sb.rt.Evidence, Data: []byte(sb.evidenceHeader()), Mode: 0o600},
 		Copy{Path: sb.rt.Home + "/import.sh", Data: importGuard, Mode: 0o400})

@@ -3,16 +3,28 @@
 // "imports" of package.json) gets that file's copy, never the original.
 "use strict";
 const Module = require("module");
+const { existsSync } = require("fs");
 const { isAbsolute } = require("path");
 const { fileURLToPath, pathToFileURL } = require("url");
-const { copies } = require("./node-sandbox.json");
+const sandbox = require("./node-sandbox.json");
 
-const originals = new Map(Object.entries(copies).map(([original, copy]) => [copy, original]));
-const NOT_FOUND = ["MODULE_NOT_FOUND", "ERR_MODULE_NOT_FOUND", "ERR_PACKAGE_IMPORT_NOT_DEFINED"];
+const { copies } = sandbox;
+const mirror = Buffer.from(sandbox.mirror, "base64").toString();
+const originalsOf = (copy) => Object.keys(copies).filter((original) => copies[original] === copy);
 
 const isPackage = (specifier) => !/^\.\.?(\/|$)/.test(specifier) && !isAbsolute(specifier);
-const worthRetry = (error, specifier, parent) =>
-  NOT_FOUND.includes(error.code) && isPackage(specifier) && originals.has(parent);
+const isMirrored = (file) => file?.startsWith(mirror + "/");
+
+// The file to search again from, unless the search from the sandbox ended inside it. Beyond the
+// sandbox that search goes through the temporary folder, where anyone may have left a package.
+function retryFrom(specifier, parent, found) {
+  if (!isPackage(specifier) || Module.isBuiltin?.(specifier) || !isMirrored(parent) || isMirrored(found)) return;
+  // A candidate that stands in for the subject may have no packages of its own.
+  const own = parent.slice(mirror.length);
+  const [name] = specifier.match(/^(@[^/]+\/)?[^/]*/);
+  const seesIt = (file) => Module.createRequire(file).resolve.paths(specifier)?.some((dir) => existsSync(`${dir}/${name}`));
+  return [own, ...originalsOf(parent)].find(seesIt) ?? own;
+}
 
 function hookRequire() {
   const resolveFilename = Module._resolveFilename;
@@ -21,19 +33,21 @@ function hookRequire() {
     try {
       found = resolveFilename.call(this, specifier, parent, ...rest);
     } catch (error) {
-      if (!worthRetry(error, specifier, parent?.filename)) throw error;
-      found = Module.createRequire(originals.get(parent.filename)).resolve(specifier);
+      if (!retryFrom(specifier, parent?.filename)) throw error;
     }
+    const original = retryFrom(specifier, parent?.filename, found);
+    if (original) found = Module.createRequire(original).resolve(specifier, rest[1]);
     return isAbsolute(found) ? (copies[found] ?? found) : found;
   };
 }
 
 const pathOf = (url) => (url?.startsWith("file:") ? fileURLToPath(url) : undefined);
 
-function retry(error, specifier, context, next) {
-  const parent = pathOf(context.parentURL);
-  if (!worthRetry(error, specifier, parent)) throw error;
-  return next(specifier, { ...context, parentURL: pathToFileURL(originals.get(parent)).href });
+function retry(specifier, context, next, { resolved, error }) {
+  const original = retryFrom(specifier, pathOf(context.parentURL), pathOf(resolved?.url));
+  if (original) return next(specifier, { ...context, parentURL: pathToFileURL(original).href });
+  if (error) throw error;
+  return resolved;
 }
 
 function preferCopy(resolved) {
@@ -42,17 +56,22 @@ function preferCopy(resolved) {
 }
 
 function resolve(specifier, context, next) {
+  const first = {};
   try {
-    return preferCopy(next(specifier, context));
+    first.resolved = next(specifier, context);
   } catch (error) {
-    return preferCopy(retry(error, specifier, context, next));
+    first.error = error;
   }
+  return preferCopy(retry(specifier, context, next, first));
 }
 
 // The same hook for Module.register, which loads this file again on a thread of its own.
 exports.resolve = (specifier, context, next) =>
   next(specifier, context)
-    .catch((error) => retry(error, specifier, context, next))
+    .then(
+      (resolved) => retry(specifier, context, next, { resolved }),
+      (error) => retry(specifier, context, next, { error }),
+    )
     .then(preferCopy);
 
 let installed = false;
@@ -65,4 +84,4 @@ exports.install = () => {
   else if (require("worker_threads").isMainThread) Module.register?.(pathToFileURL(__filename));
 };
 
-if (originals.has(process.argv[1])) exports.install();
+if (originalsOf(process.argv[1]).length > 0) exports.install();
