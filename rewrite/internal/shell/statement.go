@@ -82,6 +82,7 @@ func (c *command) target(a *syntax.Assign) (target int, kind lang.Kind, ok bool)
 // assignment can read it.
 func (c *command) assignments(assignments []*syntax.Assign, to int) {
 	pending := false // the status of a command substitution has been saved
+	whole := false   // the command is not to be split, as that would change what $? expands to
 	for i, a := range assignments {
 		if a.Value != nil {
 			c.defaults(a.Value)
@@ -93,11 +94,14 @@ func (c *command) assignments(assignments []*syntax.Assign, to int) {
 			pending = pending && !substitutes
 			continue
 		}
-		save := substitutes || !pending && slices.ContainsFunc(assignments[:i], func(a *syntax.Assign) bool {
-			return contains(a, isSubstitution)
-		})
+		save := substitutes || !pending && anyContains(assignments[:i], isSubstitution)
 		pending, c.grouped = pending || save, true
-		if i == len(assignments)-1 {
+		rest := assignments[i+1:]
+		whole = whole || anyContains(rest, reads("?")) || anyContains(rest, reads("PIPESTATUS"))
+		if whole && (anyContains(rest, reads(a.Name.Value)) || anyContains(rest, isSubstitution)) {
+			c.refuse(a.Name.Value, a, "may be used later in a command that also reads an exit status")
+		}
+		if whole || len(rest) == 0 {
 			c.insert(to, code("; "), callShim(kind, target, a.Name.Value, save))
 		} else {
 			c.insert(end(a), code("; "), callShim(kind, target, a.Name.Value, save), code(";"))
@@ -106,6 +110,10 @@ func (c *command) assignments(assignments []*syntax.Assign, to int) {
 	if pending {
 		c.insert(to, code("; "+restoreStatus))
 	}
+}
+
+func anyContains(assignments []*syntax.Assign, test func(syntax.Node) bool) bool {
+	return slices.ContainsFunc(assignments, func(a *syntax.Assign) bool { return contains(a, test) })
 }
 
 // declaration handles export, local, readonly, declare and typeset where the parser knows them.
