@@ -15,7 +15,7 @@ import (
 
 func TestEveryProblemAtOnce(t *testing.T) {
 	t.Parallel()
-	s := newScene(t, "a.py", map[string]string{"a.py": "STATE_FILE = 1\nSNAPSHOT = 2\nfor LOOP in (): pass\n", "b.sh": "\nread LOOP\n"})
+	s := newScene(t, "a.py", map[string]string{"a.py": "STATE_FILE = 1\nSNAPSHOT = 2\nfor LOOP in (): pass\n", "b.sh": "\ngetopts a LOOP\n"})
 	s.constants = nil
 	for _, name := range []string{"STATE", "SNAPHSOT", "LOOP", "UNLIKE"} {
 		s.constants = append(s.constants, rewrite.Constant{Name: name, Live: s.live + "/" + name})
@@ -148,6 +148,24 @@ func TestSourcedGlobClaimsOnlyItsFolder(t *testing.T) {
 	s.expectFile(s.sandbox.Files()[2].Path, "access_log "+s.live+"/state;\n")
 	if diff := cmp.Diff([]string{s.subject.Root + "/conf.d/a.conf"}, s.survey().Helpers); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestConstantDoesNotVouchForItself(t *testing.T) {
+	t.Parallel()
+	for _, detour := range []string{
+		"old = STATE; STATE = os.path.abspath(old)",
+		"p.add_argument('-s', '--state-file', default=STATE); STATE = p.parse_args().state_file",
+		"p.add_argument('-s', dest='to', default=STATE); args = p.parse_args(); STATE = str(args.to)",
+		"p.set_defaults(state=STATE); STATE = p.parse_args().state",
+		"def use(path=STATE):\n    global STATE\n    STATE = path\nuse()",
+	} {
+		s := single(t, "a.py", "import argparse, os\nSTATE = os.environ['VALUE']\np = argparse.ArgumentParser()\n"+detour)
+		for file, mismatch := range map[string]bool{"state": false, "typo": true} {
+			if s.build(file).runCopy("VALUE=" + s.live + "/" + file); s.evidence().Mismatch() != mismatch {
+				t.Errorf("%s: %s gave the evidence %+v", detour, file, s.evidence())
+			}
+		}
 	}
 }
 

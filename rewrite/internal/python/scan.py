@@ -82,6 +82,28 @@ def unpacked(target: Any) -> list[Any]:
     return [target]
 
 
+def names_in(node: Any) -> set[Any]:
+    return {name_of(each) for each in walk(node) if dotted(each) != "os.path"}
+
+
+def handovers(node: Any) -> list[tuple[Any, Any]]:
+    """The values that a node passes on, each with the name that it may be read back by."""
+    if kind(node) == "Assign":
+        return [(name_of(leaf), node.value) for target in node.targets for leaf in unpacked(target)]
+    if kind(node) in ("AnnAssign", "NamedExpr") and node.value:
+        return [(name_of(node.target), node.value)]
+    if kind(node) == "arguments":
+        pairs = [*zip(reversed(node.posonlyargs + node.args), reversed(node.defaults))]
+        return [(arg.arg, value) for arg, value in [*pairs, *zip(node.kwonlyargs, node.kw_defaults)] if value]
+    if kind(node) != "Call":
+        return []
+    keywords = {keyword.arg: keyword.value for keyword in node.keywords}
+    if "default" not in keywords:
+        return list(keywords.items())
+    options = map(text_of, [*node.args, keywords.get("dest", node)])  # of argparse, optparse or click
+    return [(text.lstrip("-").replace("-", "_"), keywords["default"]) for text in options if isinstance(text, str)]
+
+
 def clean(path: bytes) -> bytes:
     parts: list[bytes] = []
     for part in path.split(b"/"):
@@ -106,6 +128,8 @@ class Scan:
         self.insertions: list[tuple[int, int, str]] = []
         self.wrapped: set[tuple[int, int]] = set()
         self.in_fstring = False
+        self.tree: Any = None
+        self.passed: dict[Any, list[Any]] = {}  # the values that each name may be given
 
         self.starts = [len(BOM) if source.startswith(BOM) else 0]
         self.lines = source[self.starts[0] :].splitlines(True)
@@ -124,7 +148,7 @@ class Scan:
         return self.starts[line - 1] + column
 
     def visit(self, tree: Any) -> None:
-        stack = [(tree, False)]
+        self.tree, stack = tree, [(tree, False)]
         while stack:
             node, self.in_fstring = stack.pop()
             self.bindings(node)
@@ -195,7 +219,21 @@ class Scan:
             self.amend(node, name, name, "r")
 
     def binding_kind(self, name: str, value: Any) -> str:
-        return "r" if name in self.targets and name in map(name_of, walk(value)) else "b"
+        """A value that may have come from the constant itself must not vouch for it."""
+        if name not in self.targets:
+            return "b"
+        if not self.passed:
+            for node in walk(self.tree):
+                for to, given in handovers(node):
+                    self.passed.setdefault(to, []).append(given)
+        seen, values = {None}, [value]
+        for each in values:
+            fresh = names_in(each) - seen
+            if name in fresh:
+                return "r"
+            seen |= fresh
+            values += [given for source in fresh for given in self.passed.get(source, ())]
+        return "b"
 
     def bind(self, name: Any, value: Any, line: int) -> None:
         if self.wanted(name):
