@@ -29,7 +29,7 @@ func detect(root string, f File, language, interpreter string) (*source, error) 
 			return id.Name == language || slices.Contains(id.Aliases, language)
 		})
 		if s.language == nil {
-			return nil, fmt.Errorf("there is no language %q; use one of %s", language, strings.Join(Languages(), ", "))
+			return nil, fmt.Errorf("there is no language %q; use one of %s", language, strings.Join(languageNames(), ", "))
 		}
 	}
 	if command := strings.Fields(interpreter); len(command) > 0 {

@@ -14,8 +14,8 @@ func languages() []lang.Language {
 	return []lang.Language{python.New(), shell.New(), javascript.New(), ruby.New(), perl.New()}
 }
 
-// Languages returns the names that [Subject.Language] may have.
-func Languages() []string {
+// languageNames returns the names that [Subject.Language] may have.
+func languageNames() []string {
 	var names []string
 	for _, l := range languages() {
 		names = append(append(names, l.Identity().Name), l.Identity().Aliases...)
