@@ -41,7 +41,8 @@ func NewMasker(secrets ...string) *Replacer {
 
 // NewNormaliser returns a Replacer from pairs of a path and what it should read
 // as, also where JSON has escaped the path. A path that runs on into a letter
-// or digit is another path, and stays: /app is not found in /apple. If a path
+// or digit is another path, and stays: /app is not found in /apple. Nor is
+// a top-level folder found inside another path, such as /var/log/app. If a path
 // is given twice, its first pair counts.
 func NewNormaliser(oldnew ...string) *Replacer {
 	if len(oldnew)%2 != 0 {
@@ -124,8 +125,9 @@ func (r *Replacer) Reader(src io.Reader) io.Reader {
 // A pass is a Replacer's progress through one stream.
 type pass struct {
 	*Replacer
-	covered int  // how many of the coming bytes an earlier match stands for
-	masking bool // whether that match was a secret
+	before  []byte // the last bytes that were passed, up to maxName
+	covered int    // how many of the coming bytes an earlier match stands for
+	masking bool   // whether that match was a secret
 }
 
 // advance appends to dst what src[:n] becomes. The rest of src is lookahead.
@@ -138,7 +140,7 @@ func (p *pass) advance(dst, src []byte, n int) []byte {
 		}
 		overlaps := i < done
 		found := p.match(src[i:], overlaps)
-		if found == nil || i+len(found.old) <= done {
+		if found == nil || i+len(found.old) <= done || found.isTopLevel() && p.followsFolder(src[:i]) {
 			continue
 		}
 		if !overlaps {
@@ -151,6 +153,20 @@ func (p *pass) advance(dst, src []byte, n int) []byte {
 	}
 	p.covered = max(done-n, 0)
 	return append(dst, src[min(done, n):n]...)
+}
+
+// maxName is the length of a slash and the longest name of a file.
+const maxName = 256
+
+// isTopLevel reports whether n is a path such as /src, where containers keep a
+// checkout, and which is also how many unrelated paths end.
+func (n *needle) isTopLevel() bool { return !n.secret && strings.LastIndexByte(n.old, '/') == 0 }
+
+// followsFolder reports whether the text so far ends in a slash and a name.
+func (p *pass) followsFolder(passed []byte) bool {
+	text := string(p.before) + string(passed[max(len(passed)-maxName, 0):])
+	rest := strings.TrimRightFunc(text, func(c rune) bool { return c > '~' || isAlphanumeric(byte(c)) || strings.ContainsRune("._-", c) })
+	return rest != text && strings.HasSuffix(rest, "/") && len(text)-len(rest) < maxName
 }
 
 // match returns the longest needle that src starts with.
@@ -208,5 +224,7 @@ func (r *replacingReader) fill() {
 	}
 	r.out = r.advance(r.out[:0], r.in, ready)
 	r.unread = r.out
+	r.before = append(r.before, r.in[max(ready-maxName, 0):ready]...)
+	r.before = r.before[max(len(r.before)-maxName, 0):]
 	r.in = append(r.in[:0], r.in[ready:]...)
 }

@@ -94,15 +94,20 @@ func TestNormalising(t *testing.T) {
 	paths := NewNormaliser("/app", "$ROOT", "/app/box1", "$BOX", "/é", "/live/é", "/h", "/home/hunter2")
 	joined := Join(paths, NewMasker("1", "/app/key", "box1/tail", "hunter2"))
 	for text, want := range map[string]string{
-		"/app/x /apple /app":  "$ROOT/x /apple $ROOT",
-		"/app/box1/f":         "$BOX/f",
-		"/app/key":            "***",
-		"/app/box1/tail!":     "$BOX***!",
-		"/h/f":                "/home/***/f",
-		`"/\u00e9" "\/app\/"`: `"/live/\u00e9" "$ROOT\/"`,
+		"/app/x /apple /app":                            "$ROOT/x /apple $ROOT",
+		`/var/log/app/x -o/app "a/b\n/app" file:///app`: `/var/log/app/x -o$ROOT "a/b\n$ROOT" file://$ROOT`,
+		"/backup/app/box1":                              "/backup$BOX",
+		"/app/box1/f":                                   "$BOX/f",
+		"/app/key":                                      "***",
+		"/app/box1/tail!":                               "$BOX***!",
+		"/h/f":                                          "/home/***/f",
+		`"/\u00e9" "\/app\/"`:                           `"/live/\u00e9" "$ROOT\/"`,
 	} {
 		if got := joined.String(text); got != want {
 			t.Errorf("%s became %s, want %s", text, got, want)
+		}
+		if got, _ := io.ReadAll(joined.Reader(iotest.OneByteReader(strings.NewReader(text)))); string(got) != want {
+			t.Errorf("%s was read as %s, want %s", text, got, want)
 		}
 	}
 }
