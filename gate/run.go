@@ -156,7 +156,7 @@ func (r *run) publish() *reports.Report {
 // A problem is an error that knows its way out.
 type problem struct{ message, hint string }
 
-func (p *problem) Error() string { return p.message + ": " + p.hint }
+func (p *problem) Error() string { return p.message + "; " + p.hint }
 
 func problemf(hint, format string, args ...any) error {
 	return &problem{fmt.Sprintf(format, args...), hint}

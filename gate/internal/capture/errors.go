@@ -39,7 +39,7 @@ func (f Failure) Message() string {
 func (k Kind) cure() string {
 	switch k {
 	case KindMissing:
-		return "create it, or correct the path under subject"
+		return "create it, or correct the path where it is named"
 	case KindUnreadable:
 		return "make it readable for this user, or leave it out of subject"
 	case KindChanged:
