@@ -31,7 +31,7 @@ func testEnv(name string) (string, bool) {
 }
 
 func parseText(text string) (*Manifest, error) {
-	return parse("legate.yaml", "/work", []byte(text), testEnv)
+	return parse("legate.yaml", "/proj", []byte(text), testEnv)
 }
 
 func mustParse(t *testing.T, text string) *Manifest {
@@ -88,15 +88,15 @@ func TestEveryKey(t *testing.T) {
 	text := readFile(t, "testdata/full.yaml")
 	m := mustParse(t, text)
 	same(t, &Manifest{
-		Path: "legate.yaml", Dir: "/work", SHA256: fmt.Sprintf("%x", sha256.Sum256([]byte(text))),
+		Path: "legate.yaml", Dir: "/proj", SHA256: fmt.Sprintf("%x", sha256.Sum256([]byte(text))),
 		Subject: Subject{
-			Path: "/work/bin/collect.py", Root: "/work", RootGiven: true, Include: []string{"_*.py", "lib/**"}, Data: []string{"conf/**"},
+			Path: "/proj/bin/collect.py", Root: "/proj", RootGiven: true, Include: []string{"_*.py", "lib/**"}, Data: []string{"conf/**"},
 			Module: "collect", Interpreter: []string{"python3", "-u"}, Language: "python", Line: 5,
 		},
 		Rewrite: []Rewrite{
 			{Name: "SNAPSHOT_PATH", Live: "/srv/app/data/snapshot.json", Line: 14},
 			{Name: "CACHE_DIR", Live: "/srv/app/cache", SeedLive: true, Busy: true, Line: 15},
-			{Name: "REGIONS", Live: "/home/u/régions du nord.csv", SeedPath: "/work/seeds/regions.csv", Line: 16},
+			{Name: "REGIONS", Live: "/home/u/régions du nord.csv", SeedPath: "/proj/seeds/regions.csv", Line: 16},
 		},
 		Protect: []Protect{
 			{Path: "/srv/app/data/held", Line: 20},
@@ -104,15 +104,15 @@ func TestEveryKey(t *testing.T) {
 			{Path: "/srv/app/archive", Except: []string{"*.log"}, StampsOnly: true, Line: 22},
 		},
 		DryRunFlags: []string{"--dry-run", "-n"}, RefuseFlags: []string{"--pin", "--force"},
-		Fence: "shadow", Writable: []string{"/work/build"}, Sockets: []string{"/work/run/db.sock"},
+		Fence: "shadow", Writable: []string{"/proj/build"}, Sockets: []string{"/proj/run/db.sock"},
 		Stubs:   []Stub{{Name: "systemctl", Exit: 3, Stdout: "inactive", Line: 30}, {Name: "rsync", Line: 31}},
 		Env:     []Var{{"APP_HOME", "${APP_HOME}"}, {"SCRATCH", "$SANDBOX/scratch"}},
 		PassEnv: []string{"AWS_PROFILE"}, Secrets: []string{"API_TOKEN"},
 		Scrub:    Scrub{Keys: []string{"generated_at"}, Patterns: []*regexp.Regexp{regexp.MustCompile(`\d+ms`)}},
 		OuterEnv: []string{"APP_HOME", "HOME"},
 	}, m, cmpopts.IgnoreFields(Manifest{}, "Legs"))
-	same(t, []string{"/work/golden/dry.txt"}, m.Goldens())
-	same(t, []string{"/work/seeds/regions.csv"}, m.Seeds())
+	same(t, []string{"/proj/golden/dry.txt"}, m.Goldens())
+	same(t, []string{"/proj/seeds/regions.csv"}, m.Seeds())
 
 	const snapshot = "/box/srv/app/data/snapshot.json"
 	first := m.Legs[0].Expand(testVars(m))
@@ -155,10 +155,10 @@ func TestEveryKey(t *testing.T) {
 
 func TestSmallestManifest(t *testing.T) {
 	m := mustParse(t, "subject: bin/s.sh\nprotect: /live\nlegs: [{run: [echo, a b]}]")
-	same(t, Subject{Path: "/work/bin/s.sh", Root: "/work/bin", Line: 1}, m.Subject)
+	same(t, Subject{Path: "/proj/bin/s.sh", Root: "/proj/bin", Line: 1}, m.Subject)
 	same(t, [][]string{{"auto"}, {"--dry-run"}, {"--pin"}}, [][]string{{m.Fence}, m.DryRunFlags, m.RefuseFlags})
 	same(t, Leg{
-		Name: "echo 'a b'", Line: 3, Kind: Run, Argv: []string{"echo", "a b"}, Dir: "/work", Timeout: 2 * time.Minute,
+		Name: "echo 'a b'", Line: 3, Kind: Run, Argv: []string{"echo", "a b"}, Dir: "/proj", Timeout: 2 * time.Minute,
 		Expect: Expect{Exit: []int{0}, ExitLine: 3},
 	}, m.Legs[0].Expand(testVars(m)))
 }
@@ -177,7 +177,7 @@ legs:
       stdout: {json: [null, true, yes, "1", 1.10, 1e999, 2024-01-01]}
       stderr: {json: null}`)
 	same(t, "javascript", m.Subject.Language)
-	same(t, []string{"/work/.venv/bin/python"}, m.Subject.Interpreter)
+	same(t, []string{"/proj/.venv/bin/python"}, m.Subject.Interpreter)
 	same(t, "state", m.Rewrite[0].Name)
 	same(t, 0, len(m.RefuseFlags)+len(m.DryRunFlags))
 	leg := m.Legs[0].Expand(testVars(m))
@@ -205,12 +205,12 @@ legs:
 	same(t, []Var{{"B", "b"}, {"A", "a+b"}}, one.Env)
 	same(t, Expect{
 		Exit: []int{1}, Stdout: &Matcher{Contains: []string{"hi"}}, Stderr: empty,
-		Files: []FileCheck{{Path: "/work/x", Matcher: present}, {Path: "/work/y", Matcher: &Matcher{Exists: new(false)}}},
+		Files: []FileCheck{{Path: "/proj/x", Matcher: present}, {Path: "/proj/y", Matcher: &Matcher{Exists: new(false)}}},
 	}, one.Expect, ignoreLines)
 	same(t, []Var{{"A", "a"}, {"B", "b"}}, two.Env)
 	same(t, Expect{
 		Exit: []int{1}, Stdout: empty, Stderr: empty,
-		Files: []FileCheck{{Path: "/work/x", Matcher: present}, {Path: "/work/y", Matcher: present}},
+		Files: []FileCheck{{Path: "/proj/x", Matcher: present}, {Path: "/proj/y", Matcher: present}},
 	}, two.Expect, ignoreLines)
 	same(t, Expect{Exit: []int{0}, Refused: "names_protected"}, m.Legs[2].Expect, ignoreLines)
 }

@@ -69,7 +69,7 @@ legs:
 	vars := testVars(m)
 	leg := m.Legs[0].Expand(vars)
 	same(t, []string{"x", "/box/subject", "/srv/app/v2", "top-leg"}, leg.Argv)
-	same(t, "/work/top-leg.txt", leg.Expect.Stdout.Golden)
+	same(t, "/proj/top-leg.txt", leg.Expect.Stdout.Golden)
 	same(t, []Var{
 		{"APP_HOME", "/srv/app/v2"}, {"STATE", "/box/srv/app/v2/state"}, {"SUBJECT", "mine"},
 		{"BACKUP", "/srv/app/v2/state.bak"}, {"NAME", "top-leg"},
@@ -107,14 +107,14 @@ legs: [{run: x, expect: {files: {$STATE: {exists: true}, "$STATE/?": {exists: tr
 	expect := m.Legs[0].Expand(testVars(m)).Expect
 	present := &Matcher{Exists: new(true)}
 	same(t, []FileCheck{{Path: "/box/live/[1]*", Matcher: present}, {Path: `/box/live/\[1\]\*/?`, Glob: true, Matcher: present}}, expect.Files, ignoreLines)
-	same(t, []string{`/srv/\[x\]\*`, "/work/out/**"}, expect.Writes.Globs)
+	same(t, []string{`/srv/\[x\]\*`, "/proj/out/**"}, expect.Writes.Globs)
 }
 
 func TestProtectOnDisk(t *testing.T) {
 	root, err := filepath.EvalSymlinks(t.TempDir())
 	must(t, err)
 	dir := root + `/odd [a]{b}*\,c`
-	for _, name := range []string{"data[1]/a.db", "data1/b.db", "open[", "releases/7/x", "releases/shared/c.db", "shared/decoy.db"} {
+	for _, name := range []string{"data[1]/a.db", "data1/b.db", "open[", "releases/7/x", "releases/common/c.db", "common/decoy.db"} {
 		writeFile(t, dir+"/"+name, "")
 	}
 	must(t, os.Symlink("releases/7", dir+"/current"))
@@ -123,8 +123,8 @@ func TestProtectOnDisk(t *testing.T) {
 		"data[1]/*.db":           {"data1/b.db", "data[1]/a.db"},
 		`data\[1\]/*.db`:         {"data[1]/a.db"},
 		"open[":                  {"open["},
-		"current/../shared":      {"releases/shared"},
-		"current/../shared/*.db": {"releases/shared/c.db"},
+		"current/../common":      {"releases/common"},
+		"current/../common/*.db": {"releases/common/c.db"},
 		"data1/.././absent//x/":  {"absent/x"},
 		"current":                {"current"},
 	} {
