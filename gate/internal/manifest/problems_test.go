@@ -86,6 +86,8 @@ var otherMistakes = []mistake{
 	{withTop("protect: *nope"), "3:1: invalid YAML: unknown anchor"},
 	{withTop(`scrub: {patterns: ["\d"]}`), "use single quotes"},
 	{withTop("fence:\u00a0none"), "no-break"},
+	{"version:\u00a01\n\nsubject: s.sh\n", "no-break"},
+	{"version:\u00a01\n# why\n\nsubject: s.sh\n", "no-break"},
 	{withTop("# caf\xe9"), "3:6: the byte 0xe9 is not UTF-8"},
 	{withTop("# \x1b"), "3:3: control character"},
 	{"\xff\xfea\x00b", "not valid UTF-16"},

@@ -31,8 +31,8 @@ func (d *decoder) syntaxError(text []byte, err error) {
 		return
 	}
 	// A no-break space after a colon makes the line text, and the next one fails.
-	if strings.ContainsAny(lineOf(text, line-1)+source, "\u00a0\u200b\u3000\ufeff") {
-		d.failf(at, "this line or the one above holds a no-break or invisible space: use a plain one", "invalid YAML: %s", message)
+	if strings.ContainsAny(contentBefore(text, line)+source, "\u00a0\u200b\u3000\ufeff") {
+		d.failf(at, "this line or the entry above holds a no-break or invisible space: use a plain one", "invalid YAML: %s", message)
 		return
 	}
 	d.failf(at, syntaxHint(message, source), "invalid YAML: %s", message)
@@ -64,6 +64,20 @@ func lineOf(text []byte, number int) string {
 		}
 	}
 	return ""
+}
+
+// contentBefore is the nearest earlier line that is neither blank nor a comment.
+func contentBefore(text []byte, number int) string {
+	var content []byte
+	for line := range bytes.Lines(text) {
+		if number--; number <= 0 {
+			break
+		}
+		if rest := bytes.Trim(line, " \t\r\n"); len(rest) > 0 && rest[0] != '#' {
+			content = line
+		}
+	}
+	return string(content)
 }
 
 func syntaxHint(message, source string) string {
