@@ -2,7 +2,6 @@ package watch_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -25,10 +24,7 @@ func TestOnlyOverlappingStrangersWait(t *testing.T) {
 	for i := range 300 {
 		many = append(many, fmt.Sprint("data/held/", i))
 	}
-	for _, c := range []struct {
-		a, b string
-		wait bool
-	}{
+	s.expectTurns(s.stranger, []pairing{
 		{"data/state", "data/state", true},
 		{"data", "data/held/absent", true},
 		{"alias/state", "data/state", true},
@@ -38,38 +34,12 @@ func TestOnlyOverlappingStrangersWait(t *testing.T) {
 		{strings.Join(many, ","), "data/state", false},
 		{"data/state", "data/beside", false},
 		{"data/held", "data/held2", false},
-	} {
-		for _, order := range [][2]string{{c.a, c.b}, {c.b, c.a}} {
-			first := s.armed(watch.RestoreMetadata, strings.Split(order[0], ",")...)
-			ctx, cancel := context.WithCancel(t.Context())
-			second, err := s.stranger(ctx, cancel, strings.Split(order[1], ",")...)
-			cancel()
-			if errors.Is(err, context.Canceled) != c.wait {
-				t.Errorf("%.40q: %v", order, err)
-			}
-			if err == nil {
-				s.must(second.Close())
-			}
-			s.expect(first.Check)
-			s.must(first.Close())
-		}
-	}
+	})
 }
 
 func TestStrangerStartsFromRestoredFiles(t *testing.T) {
 	s := newSite(t, standard)
-	first := s.armed(watch.RestoreAll, "data")
-	s.sh("echo new >data/state")
-	second, err := s.stranger(t.Context(), func() {
-		s.expect(first.Check, "modified data/state breach")
-		s.restore(first)
-		s.must(first.Close())
-	}, "data/state")
-	s.must(err)
-	defer second.Close()
-	if second.Before()[0].Size != int64(len("live\n")) {
-		t.Errorf("%+v", second.Before())
-	}
+	s.expectRestoredStart(s.stranger)
 }
 
 func TestTurnEndsWithItsProcessAndRecoveryTakesOne(t *testing.T) {
