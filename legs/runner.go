@@ -35,6 +35,9 @@ type Config struct {
 	// Hold are files that stay open, with their locks, until every leg is
 	// dead, even if this process is killed.
 	Hold []*os.File
+	// Meanwhile, if set, is called while Open waits for the fence. The room then
+	// exists; if the fence fails, it is removed with all that was put in it.
+	Meanwhile func()
 
 	// The rest matters under Shadow alone.
 
@@ -93,7 +96,11 @@ func (r *Runner) start() error {
 		return err
 	}
 	if r.warden, err = r.config.Scratch.warden(r.config.Fence); err == nil {
-		if err = r.warden.SetUp(setup, append(slices.Clip(r.config.Hold), r.config.Scratch.inUse)); err != nil {
+		await := r.warden.SetUp(setup, append(slices.Clip(r.config.Hold), r.config.Scratch.inUse))
+		if r.config.Meanwhile != nil {
+			r.config.Meanwhile()
+		}
+		if err = await(); err != nil {
 			r.warden.Close()
 		}
 	}
@@ -186,11 +193,9 @@ func (r *Runner) Gaps(listing bool) (notes []string) {
 
 // Close takes the fence down, and removes the room unless the scratch is kept.
 func (r *Runner) Close() error {
+	defer r.warden.Dismiss()() // no leg lives, so no removal need wait for it
 	fence := make(chan error)
-	go func() { // no leg lives, so the room need not wait for the warden
-		r.warden.Close()
-		fence <- tree.Remove(r.room + ".fence")
-	}()
+	go func() { fence <- tree.Remove(r.room + ".fence") }()
 	if r.config.Scratch.keep {
 		return <-fence
 	}

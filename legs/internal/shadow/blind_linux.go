@@ -8,12 +8,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Deaf says why the last thread to enter the view cannot have its [World.Moves] noted, if so.
-func (w *World) Deaf() error { return w.deaf }
-
-// Gaps says where this view falls short: at the given paths, and at all.
+// Gaps says where this view falls short: at the given paths, and at all. A thread
+// must have entered it.
 func (w *World) Gaps(paths []string) Gaps {
 	gaps := Gaps{Porous: w.porous, OwnFilesOnly: !w.plan.AllIDs}
+	if w.deaf != nil {
+		gaps.Deaf = w.deaf.Error()
+	}
 	for _, p := range paths {
 		if spot := w.blindSpot(p); spot != "" {
 			gaps.Blind = append(gaps.Blind, spot)

@@ -27,43 +27,55 @@ type World struct {
 	top    *os.File // the view's top folder
 	deaf   error    // why moves are not overheard
 
+	mounted chan struct{} // closed once the view is whole, or known to be broken
+	broken  error
+
 	moving sync.Mutex
 	moves  map[Move]bool
 }
 
-// Build mounts the view and proves it with a write. The descriptors from
-// firstClone on are those that [Namespaces] returned.
-func Build(plan Plan, firstClone int) (*World, error) {
-	if os.Getpid() != 1 {
-		return nil, errors.New("not in a process namespace of its own")
-	}
+// New returns a world that is yet to be built. The clones are those that [Start] returned.
+func New(plan Plan, clones []int) *World {
 	w := &World{
-		plan: plan, clones: map[string]int{}, moves: map[Move]bool{},
-		stage: plan.Dir + "/stage", root: plan.Dir + "/stage/root", store: plan.Dir,
+		plan: plan, clones: map[string]int{}, moves: map[Move]bool{}, mounted: make(chan struct{}),
+		stage: plan.Dir, root: plan.Dir + "/root", store: ".",
 	}
-	for i, at := range plan.Clones {
-		w.clones[at] = firstClone + i
+	for i, clone := range clones {
+		w.clones[plan.Clones[i]] = clone
 	}
-	for _, do := range []func() error{w.prepare, func() error { return w.place("/") }, w.prove, w.addReal, w.addDoors} {
-		if err := do(); err != nil {
-			return nil, err
-		}
+	return w
+}
+
+// Build mounts the view, proves it with a write, and reads its layers as they are before any leg.
+func (w *World) Build() error {
+	w.broken = w.mountAll()
+	if close(w.mounted); w.broken != nil {
+		return w.broken
 	}
 	for _, l := range w.layers {
 		var err error
 		if l.top, err = unix.Open(l.upper, unix.O_PATH|unix.O_CLOEXEC, 0); err != nil {
-			return nil, step("open a layer", err)
+			return step("open a layer", err)
 		}
 		if l.last, err = l.read(); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	w.settle()
-	var err error
-	if w.top, err = os.OpenFile(w.root, unix.O_PATH, 0); err != nil {
-		return nil, err
+	return nil
+}
+
+func (w *World) mountAll() (err error) {
+	if !Started() {
+		return errors.New("not in a process namespace of its own")
 	}
-	return w, nil
+	for _, do := range []func() error{w.prepare, func() error { return w.place("/") }, w.prove, w.addReal, w.addDoors} {
+		if err := do(); err != nil {
+			return err
+		}
+	}
+	w.top, err = os.OpenFile(w.root, unix.O_PATH, 0)
+	return err
 }
 
 func (w *World) prepare() (err error) {
@@ -76,7 +88,8 @@ func (w *World) prepare() (err error) {
 	if !w.plan.AllIDs {
 		w.plan.Anchors = slices.Concat(w.plan.Anchors, []string{w.plan.Hide}, serviceFolders())
 	}
-	if err := os.Mkdir(w.stage, 0o700); err != nil {
+	// The stage covers the folder that the layers go in, which stays in reach as ".".
+	if err := os.Chdir(w.plan.Dir); err != nil {
 		return err
 	}
 	if err := mountMemory(w.stage, "700"); err != nil {
@@ -167,14 +180,18 @@ func (w *World) waysDown(dir string, mounts []string) []string {
 
 // prove writes through the view, and looks for the write in the real folder.
 func (w *World) prove() error {
-	probe := w.plan.Dir + ".probe"
-	if err := os.WriteFile(w.root+probe, nil, 0o600); err != nil {
-		return fmt.Errorf("no copy-on-write layer could be put over %s: %w", filepath.Dir(w.plan.Hide), errors.Unwrap(err))
+	probe := w.plan.Hide + ".probe" // each folder above it has to be copied up
+	if w.layerAt(probe) == nil {
+		probe = w.plan.Dir + ".probe"
 	}
-	if _, err := os.Lstat(probe); !errors.Is(err, unix.ENOENT) {
-		return errors.New("a trial write reached the real file system")
+	err := unix.Mknod(w.root+probe, unix.S_IFREG|0o600, 0)
+	if err != nil {
+		return fmt.Errorf("no copy-on-write layer could be put over %s: %w", filepath.Dir(w.plan.Hide), err)
 	}
-	return nil
+	if _, seen := os.Lstat(probe); !errors.Is(seen, unix.ENOENT) {
+		err = errors.New("a trial write reached the real file system")
+	}
+	return errors.Join(err, step("remove a trial write", unix.Unlink(w.root+probe)))
 }
 
 // addReal binds the paths that legs really write.

@@ -16,12 +16,19 @@ func LeaveNetwork() error {
 }
 
 // Enter moves the calling thread, which must stay locked for good, into the
-// view. It must call [World.Confine] before it starts anything.
+// view, for which it waits if [World.Build] is still at work. It must call
+// [World.Confine] before it starts anything.
 func (w *World) Enter() error {
+	if err := limitChildren(w.plan.Keep); err != nil {
+		return err
+	}
+	w.deaf = w.overhear() // the fence holds without it
+	if <-w.mounted; w.broken != nil {
+		return w.broken
+	}
 	if err := unix.Unshare(unix.CLONE_FS | unix.CLONE_NEWNS); err != nil {
 		return step("create a mount namespace", err)
 	}
-	w.deaf = w.overhear() // the fence holds without it
 	if err := unix.Chdir(w.root); err != nil {
 		return step("enter the view", err)
 	}
@@ -58,10 +65,8 @@ func raiseLoopback() error {
 	return unix.IoctlIfreq(fd, unix.SIOCSIFFLAGS, request)
 }
 
-// dropCapabilities leaves the thread's children no capability but those in keep.
-// The thread's own permitted set stays: a leg that lacks part of it may not
-// look into this process, whose other threads see the real files.
-func dropCapabilities(keep uint64) error {
+// limitChildren bounds what the thread's children can gain at exec to keep.
+func limitChildren(keep uint64) error {
 	for c := range 64 {
 		if keep&(1<<c) != 0 {
 			continue
@@ -72,6 +77,13 @@ func dropCapabilities(keep uint64) error {
 			return step("drop capabilities", err)
 		}
 	}
+	return nil
+}
+
+// dropCapabilities leaves the thread none to use but those in keep, and none to
+// hand down. Its permitted set stays: a leg that lacks part of it may not look
+// into this process, whose other threads see the real files.
+func dropCapabilities(keep uint64) error {
 	header, caps, err := capabilities()
 	if err != nil {
 		return err

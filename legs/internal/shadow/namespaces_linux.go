@@ -1,9 +1,9 @@
 package shadow
 
 import (
+	"cmp"
 	"fmt"
 	"os"
-	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -15,84 +15,80 @@ const rootKeeps = 1<<unix.CAP_CHOWN | 1<<unix.CAP_DAC_OVERRIDE | 1<<unix.CAP_FOW
 	1<<unix.CAP_KILL | 1<<unix.CAP_SETGID | 1<<unix.CAP_SETUID | 1<<unix.CAP_SETFCAP |
 	1<<unix.CAP_NET_BIND_SERVICE | 1<<unix.CAP_NET_RAW | 1<<unix.CAP_SYS_CHROOT
 
-// Namespaces returns how to start the process that will call [Build], what it
-// will be able to do, and the files to hand it.
-func Namespaces() (attr *syscall.SysProcAttr, rights Rights, clones []*os.File, err error) {
+const namespaces = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC
+
+// Start has the process that will call [World.Build] started, and says what it will be
+// able to do. That process may do nothing before Start has returned. It is given
+// the clones, which are descriptors.
+//
+// start creates it with the given attributes, and undo ends it again.
+func Start(start func(*syscall.SysProcAttr) (pid int, err error), undo func()) (rights Rights, clones []int, err error) {
 	_, caps, err := capabilities()
 	if err != nil {
-		return nil, rights, nil, err
-	}
-	has := func(bits uint32) bool { return os.Geteuid() == 0 && caps[0].Effective&bits == bits }
-	attr = &syscall.SysProcAttr{
-		Cloneflags:  unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC,
-		UidMappings: []syscall.SysProcIDMap{{ContainerID: os.Geteuid(), HostID: os.Geteuid(), Size: 1}},
-		GidMappings: []syscall.SysProcIDMap{{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: 1}},
+		return rights, nil, err
 	}
 	if os.Geteuid() == 0 {
 		rights.Keep = rootKeeps & uint64(caps[0].Effective)
-	} else {
-		// Any other user would lose these at exec. The overlays act with them too.
-		attr.AmbientCaps = []uintptr{
+	}
+	has := func(bits uint32) bool { return os.Geteuid() == 0 && caps[0].Effective&bits == bits }
+
+	// Go maps ids between fork and exec, for which it copies this whole process.
+	// It is quicker to share memory until exec, and to map them afterwards.
+	pid, failed := start(&syscall.SysProcAttr{Cloneflags: namespaces | unix.CLONE_VM | unix.CLONE_VFORK, AmbientCaps: neededCaps()})
+	ids, err := mappableIDs(has(1<<unix.CAP_SETUID | 1<<unix.CAP_SETGID))
+	if failed == nil {
+		if failed = cmp.Or(err, ids.write(pid)); failed != nil {
+			undo()
+		}
+	}
+	if err == nil && failed != nil { // such as for root, if only another user may run this program
+		attr := &syscall.SysProcAttr{Cloneflags: namespaces, UidMappings: ids.users, GidMappings: ids.groups, GidMappingsEnableSetgroups: ids.setgroups}
+		if os.Geteuid() != 0 {
+			attr.AmbientCaps = neededCaps()
+		}
+		_, err = start(attr)
+	}
+	if err != nil {
+		return rights, nil, step("create a user namespace", err)
+	}
+	if rights.AllIDs = ids.users[0].Size > 1; has(1 << unix.CAP_SYS_ADMIN) {
+		rights.Clones, clones = cloneMounts()
+	}
+	return rights, clones, nil
+}
+
+// Started reports whether this process is one that [Start] created.
+func Started() bool { return os.Getpid() == 1 }
+
+// neededCaps lists what the process must keep at exec, where it is not root, or
+// not yet. The overlays act with these too.
+func neededCaps() (caps []uintptr) {
+	if os.Geteuid() != 0 {
+		return []uintptr{
 			unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_SETPCAP, unix.CAP_SYS_PTRACE, unix.CAP_DAC_OVERRIDE,
 			unix.CAP_DAC_READ_SEARCH, unix.CAP_FOWNER, unix.CAP_FSETID, unix.CAP_CHOWN, unix.CAP_KILL,
 		}
 	}
-	if has(1<<unix.CAP_SETUID | 1<<unix.CAP_SETGID) {
-		if attr.UidMappings, err = sameIDs("/proc/self/uid_map"); err != nil {
-			return nil, rights, nil, err
-		}
-		if attr.GidMappings, err = sameIDs("/proc/self/gid_map"); err != nil {
-			return nil, rights, nil, err
-		}
-		setgroups, _ := os.ReadFile("/proc/self/setgroups")
-		attr.GidMappingsEnableSetgroups = strings.TrimSpace(string(setgroups)) == "allow"
-		rights.AllIDs = attr.UidMappings[0].Size > 1
+	for c := range uintptr(unix.CAP_CHECKPOINT_RESTORE + 1) { // all that Linux 5.12 has
+		caps = append(caps, c)
 	}
-	if has(1 << unix.CAP_SYS_ADMIN) {
-		clones, err = cloneMounts(&rights)
-	}
-	return attr, rights, clones, err
-}
-
-// sameIDs maps each id that this process knows to itself.
-func sameIDs(file string) ([]syscall.SysProcIDMap, error) {
-	text, err := os.ReadFile(file)
-	if err != nil {
-		return nil, err
-	}
-	var ids []syscall.SysProcIDMap
-	for line := range strings.Lines(string(text)) {
-		var first, outside, size int
-		if _, err := fmt.Sscan(line, &first, &outside, &size); err != nil {
-			return nil, fmt.Errorf("%s: %w", file, err)
-		}
-		ids = append(ids, syscall.SysProcIDMap{ContainerID: first, HostID: first, Size: size})
-	}
-	if len(ids) == 0 {
-		return nil, fmt.Errorf("%s is empty", file)
-	}
-	return ids, nil
+	return caps
 }
 
 // cloneMounts copies, without them, each mount that has others below it. A
 // user namespace may not do that for itself, and can overlay such a copy whole.
-// A mount that cannot be copied is later taken apart instead.
-func cloneMounts(rights *Rights) ([]*os.File, error) {
-	table, err := readMounts()
-	if err != nil {
-		return nil, err
-	}
-	var clones []*os.File
+// A mount that is not copied is later taken apart instead.
+func cloneMounts() (points []string, clones []int) {
+	table, _ := readMounts() // Build reads it too, and reports the error
 	for _, m := range table {
-		if special(m.at) || !m.overlayable() || len(table.below(m.at)) == 0 {
+		if special(m.at) || !m.overlayable() || len(clones) == MaxClones || len(table.below(m.at)) == 0 {
 			continue
 		}
 		if fd, err := detach(m.at, 0, unix.MOUNT_ATTR_RDONLY); err == nil {
-			rights.Clones = append(rights.Clones, m.at)
-			clones = append(clones, os.NewFile(uintptr(fd), m.at))
+			points, clones = append(points, m.at), append(clones, fd)
 		}
 	}
-	return clones, nil
+	return points, clones
 }
 
 // capabilities reads those of the calling thread.

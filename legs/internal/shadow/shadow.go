@@ -1,6 +1,6 @@
 // Package shadow gives legs a copy-on-write view of the whole file system.
 //
-// legate starts a process with [Namespaces]. That process calls [Build], has
+// legate creates a process with [Start]. That process calls [World.Build], has
 // each thread that starts legs [World.Enter] the view and [World.Confine] itself,
 // and asks [World.Changes] what a leg wrote. Its other threads keep the real view,
 // which is what the layers are compared with.
@@ -24,12 +24,15 @@ type Plan struct {
 	Rights
 }
 
-// Rights are what [Namespaces] could get for the process that builds the view.
+// Rights are what [Start] could get for the process that builds the view.
 type Rights struct {
 	Keep   uint64   // the capabilities that legs keep
-	Clones []string // the mounts that the extra descriptors stand for
+	Clones []string // the mounts that the clones stand for
 	AllIDs bool     // every user and group is mapped
 }
+
+// MaxClones is the most descriptors that Linux passes in one message.
+const MaxClones = 253
 
 // A Cover shows the file From, read-only, in place of the file At.
 type Cover struct{ At, From string }

@@ -14,19 +14,25 @@ var errNotLinux = errors.New("it needs Linux")
 // A World cannot be had on this system.
 type World struct{}
 
-// Namespaces fails on this system.
-func Namespaces() (*syscall.SysProcAttr, Rights, []*os.File, error) {
-	return nil, Rights{}, nil, errNotLinux
+// Start fails on this system.
+func Start(func(*syscall.SysProcAttr) (int, error), func()) (Rights, []int, error) {
+	return Rights{}, nil, errNotLinux
 }
+
+// Started is false on this system.
+func Started() bool { return false }
 
 // LeaveNetwork fails on this system.
 func LeaveNetwork() error { return errNotLinux }
 
-// Build fails on this system.
-func Build(Plan, int) (*World, error) { return nil, errNotLinux }
+// New is never reached on this system.
+func New(Plan, []int) *World { return nil }
 
 // Files is never reached on this system.
 func Files(*os.File) fs.FS { return nil }
+
+// Build fails on this system.
+func (*World) Build() error { return errNotLinux }
 
 // Enter fails on this system.
 func (*World) Enter() error { return errNotLinux }
@@ -42,9 +48,6 @@ func (*World) Changes() ([]Change, error) { return nil, errNotLinux }
 
 // Root is never reached on this system.
 func (*World) Root() *os.File { return nil }
-
-// Deaf is never reached on this system.
-func (*World) Deaf() error { return errNotLinux }
 
 // Moves is never reached on this system.
 func (*World) Moves() []Move { return nil }

@@ -23,7 +23,7 @@ import (
 // processName is argv[0] of a warden, and how it knows that it is one.
 const processName = "legate-warden"
 
-// controlFD is the warden's end of its socket. The files of the shadow fence follow it.
+// controlFD is the warden's end of its socket.
 const controlFD = 3
 
 // A Setup says what a warden is to hold. With neither fence it only minds processes.
@@ -83,7 +83,8 @@ func (c *conn) flush() error {
 // receive reads a message into the zero value that it is given the address of.
 func (c *conn) receive(message any) error { return decode(c.in, reflect.ValueOf(message).Elem()) }
 
-// greet is each end's first word: one byte, with descriptors attached.
+// greet sends one byte, with descriptors attached. Greetings come before all
+// messages: a buffered read would take the byte and lose the descriptors.
 func (c *conn) greet(fds ...int) error {
 	var attached []byte
 	if len(fds) > 0 {
@@ -92,12 +93,9 @@ func (c *conn) greet(fds ...int) error {
 	return unix.Sendmsg(c.fd, []byte{0}, attached, nil, 0)
 }
 
-// maxAttached is the most descriptors that Linux passes at once.
-const maxAttached = 253
-
 // greeting returns the other end's descriptors. If it has died, the next receive says so.
 func (c *conn) greeting() (fds []int) {
-	attached := make([]byte, unix.CmsgSpace(4*maxAttached))
+	attached := make([]byte, unix.CmsgSpace(4*shadow.MaxClones))
 	var size int
 	for err := error(unix.EINTR); errors.Is(err, unix.EINTR); {
 		_, size, _, _, err = unix.Recvmsg(c.fd, make([]byte, 1), attached, 0)

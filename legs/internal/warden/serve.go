@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"os"
-	"os/signal"
 	"runtime"
-	"strconv"
 	"syscall"
 
 	"github.com/legate-ci/legate/legs/internal/landlock"
@@ -64,11 +62,7 @@ func serve() {
 		conn: newConn(controlFD), launchers: map[shadow.View]thread{}, spare: newThread(),
 		outside: make(thread), done: make(chan bool), buffer: make([]byte, 64<<10),
 	}
-	s.greeting() // the files to hold, which are never closed
-	if s.receive(&s.setup) != nil {
-		return
-	}
-	if err := s.prepare(); err != nil {
+	if s.prepare() != nil {
 		return
 	}
 	for {
@@ -87,27 +81,27 @@ func serve() {
 // prepare builds the fence and answers the setup. The view's root, if there is
 // one, goes with the greeting.
 func (s *server) prepare() error {
+	clones := s.greeting()
+	isolated := s.spare.begin(isolate) // slow, and needs no setup
+	proc.SurviveSignals()              // one that is meant for legate must not end the only process that can clean up
+	err := errors.Join(proc.WithholdDescriptors(), proc.AdoptOrphans())
+	s.greeting() // the files to hold, which are never closed
+	if gone := s.receive(&s.setup); gone != nil {
+		return gone
+	}
+	if s.setup.Shadow != nil {
+		s.world = shadow.New(*s.setup.Shadow, clones)
+	}
+	entered := s.spare.begin(s.enter) // part of the proof that the fence works here
+	if s.world != nil {
+		err = cmp.Or(err, s.world.Build())
+	}
 	var ready reply
 	var attached []int
-	isolated := s.spare.begin(func() error { // slow, so it overlaps the mounts
-		surviveSignals()
-		return s.isolate()
-	})
-	err := errors.Join(keepDescriptorsFromLegs(), proc.AdoptOrphans())
-	if err == nil && s.setup.Shadow != nil {
-		s.world, err = shadow.Build(*s.setup.Shadow, controlFD+1)
-	}
-	if s.world != nil {
-		attached, ready.Gaps = []int{int(s.world.Root().Fd())}, s.world.Gaps(s.setup.Watched)
-	}
-	// Entering it is part of the proof that the fence works here.
-	if err = cmp.Or(err, isolated()); err == nil {
-		err = s.spare.begin(s.enter)()
-	}
-	if err != nil {
+	if err = cmp.Or(err, isolated(), entered()); err != nil {
 		ready.Error = err.Error()
-	} else if s.world != nil && s.world.Deaf() != nil {
-		ready.Gaps.Deaf = s.world.Deaf().Error()
+	} else if s.world != nil {
+		attached, ready.Gaps = []int{int(s.world.Root().Fd())}, s.world.Gaps(s.setup.Watched)
 	}
 	// If legate is gone, the next reading finds out.
 	_, _ = s.greet(attached...), s.send(&ready)
@@ -117,27 +111,9 @@ func (s *server) prepare() error {
 	return err
 }
 
-// surviveSignals keeps a signal meant for legate from ending the one process that
-// can clean up. Handlers, unlike ignored signals, are not passed on to legs.
-func surviveSignals() {
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
-}
-
-// keepDescriptorsFromLegs covers those that legate itself inherited too: a leg
-// could reopen one for writing, past any fence.
-func keepDescriptorsFromLegs() error {
-	entries, err := os.ReadDir("/dev/fd")
-	for _, entry := range entries {
-		if fd, err := strconv.Atoi(entry.Name()); err == nil {
-			syscall.CloseOnExec(fd)
-		}
-	}
-	return err
-}
-
 // isolate takes the calling thread off the host's network, if the fence can.
-func (s *server) isolate() error {
-	if s.setup.Shadow == nil {
+func isolate() error {
+	if !shadow.Started() {
 		return nil
 	}
 	return shadow.LeaveNetwork()
@@ -164,7 +140,7 @@ func (s *server) launcher(view shadow.View, self thread) (t thread, err error) {
 	case view.Network:
 		t, steps = newThread(), append(steps, s.enter)
 	case s.spare == nil:
-		t, steps = newThread(), append(steps, s.isolate, s.enter)
+		t, steps = newThread(), append(steps, isolate, s.enter)
 	default:
 		t, s.spare = s.spare, nil
 	}

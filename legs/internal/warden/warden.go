@@ -3,7 +3,6 @@ package warden
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -39,69 +38,9 @@ type Outcome struct {
 	Moves   []shadow.Move
 }
 
-// Spawn starts a warden, for the shadow fence or for another, and does not wait for it.
-func Spawn(shadowed bool) (*Warden, error) {
-	if !shadowed {
-		w, err := spawn(&syscall.SysProcAttr{}, nil)
-		if err != nil {
-			return nil, fmt.Errorf("cannot start the process that supervises legs: %w", err)
-		}
-		return w, nil
-	}
-	attr, rights, clones, err := shadow.Namespaces()
-	if err != nil {
-		return nil, err
-	}
-	for _, clone := range clones {
-		defer clone.Close()
-	}
-	w, err := spawn(attr, clones)
-	if err != nil {
-		return nil, fmt.Errorf("cannot create a user namespace: %w", err)
-	}
-	w.rights = rights
-	return w, nil
-}
-
-func spawn(attr *syscall.SysProcAttr, files []*os.File) (*Warden, error) {
-	attr.Setsid = true // so that neither it nor a leg has a terminal
-	self, err := proc.Self()
-	if err != nil {
-		return nil, err
-	}
-	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
-	if err != nil {
-		return nil, err
-	}
-	defer null.Close()
-
-	syscall.ForkLock.RLock()
-	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM, 0)
-	if err == nil {
-		syscall.CloseOnExec(ends[0])
-		syscall.CloseOnExec(ends[1])
-	}
-	syscall.ForkLock.RUnlock()
-	if err != nil {
-		return nil, err
-	}
-	defer unix.Close(ends[1])
-
-	fds := []uintptr{null.Fd(), null.Fd(), null.Fd(), controlFD: uintptr(ends[1])}
-	for _, f := range files {
-		fds = append(fds, f.Fd())
-	}
-	pid, err := proc.Start(self, []string{processName}, nil, "/", fds, attr)
-	if err != nil {
-		_ = unix.Close(ends[0])
-		return nil, err
-	}
-	return &Warden{pid: pid, conn: newConn(ends[0])}, nil
-}
-
-// SetUp waits until the fence has been built and proved. The warden keeps the
-// held files open, and so their locks held, until its legs are dead.
-func (w *Warden) SetUp(setup Setup, held []*os.File) error {
+// SetUp has the fence built, and does not wait for it. The warden keeps the held
+// files open, and so their locks held, until its legs are dead.
+func (w *Warden) SetUp(setup Setup, held []*os.File) (await func() error) {
 	if setup.Shadow != nil {
 		setup.Shadow.Rights = w.rights
 	}
@@ -110,8 +49,13 @@ func (w *Warden) SetUp(setup Setup, held []*os.File) error {
 		fds = append(fds, int(f.Fd()))
 	}
 	if w.greeted = true; w.conn.greet(fds...) != nil || w.send(&setup) != nil {
-		return ErrLost
+		return func() error { return ErrLost }
 	}
+	return func() error { return w.awaitFence(setup.Shadow != nil) }
+}
+
+// awaitFence returns once the fence has been built and proved.
+func (w *Warden) awaitFence(shadowed bool) error {
 	if fds := w.conn.greeting(); len(fds) == 1 {
 		w.root = os.NewFile(uintptr(fds[0]), "/")
 	}
@@ -121,7 +65,7 @@ func (w *Warden) SetUp(setup Setup, held []*os.File) error {
 		return ErrLost
 	case ready.Error != "":
 		return errors.New(ready.Error)
-	case setup.Shadow != nil && w.root == nil:
+	case shadowed && w.root == nil:
 		return errors.New("the view was not handed over")
 	}
 	w.Gaps = ready.Gaps
@@ -184,7 +128,10 @@ func (w *Warden) View() fs.FS {
 }
 
 // Close ends the warden and waits for it, and so for the end of its mounts.
-func (w *Warden) Close() {
+func (w *Warden) Close() { w.Dismiss()() }
+
+// Dismiss tells the warden to end, and returns the way to wait for that.
+func (w *Warden) Dismiss() (wait func()) {
 	if w.root != nil {
 		_ = w.root.Close()
 	}
@@ -192,9 +139,9 @@ func (w *Warden) Close() {
 		_ = w.send(&request{Quit: true}) // it may be dead already
 	}
 	_ = unix.Close(w.conn.fd)
-	for {
-		if _, err := syscall.Wait4(w.pid, nil, 0, nil); !errors.Is(err, syscall.EINTR) {
-			return
+	return func() {
+		for err := error(syscall.EINTR); errors.Is(err, syscall.EINTR); {
+			_, err = syscall.Wait4(w.pid, nil, 0, nil)
 		}
 	}
 }
