@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -31,6 +32,7 @@ type room struct {
 	noLoader           error // why the subject cannot be imported
 
 	runner *legs.Runner // nil unless open
+	build  func() error // builds the sandbox, once for each opening
 
 	// Set once the sandbox is built.
 	copies       *tamper.Files
@@ -94,6 +96,14 @@ func (rm *room) open() (err error) {
 			config.Writable, config.Anchors = nil, append(config.Anchors, m.Writable...)
 		}
 	}
+	rm.build = sync.OnceValue(func() error {
+		rm.makeNormalisers()
+		return rm.sandbox.Build()
+	})
+	// A seed may be large, or live, so it is not copied before the fence stands and the watch has begun.
+	if !slices.ContainsFunc(m.Rewrite, func(c manifest.Rewrite) bool { return c.SeedLive || c.SeedPath != "" }) {
+		config.Meanwhile = func() { _ = rm.build() } // furnish gets the error
+	}
 	rm.runner, err = legs.Open(config)
 	return err
 }
@@ -154,7 +164,7 @@ func (rm *room) furnish() error {
 			return err
 		}
 	}
-	if err := rm.sandbox.Build(); err != nil {
+	if err := rm.build(); err != nil {
 		return err
 	}
 	rm.destinations = map[string]string{}
@@ -162,7 +172,6 @@ func (rm *room) furnish() error {
 		rm.destinations[name] = tamper.Summary(path)
 	}
 	rm.shipped = tamper.NewSearch(rm.sandbox.Marker(), rm.run.manifest.Writable, rm.run.scratch.Dir())
-	rm.makeNormalisers()
 	rm.copies = &tamper.Files{}
 	for _, file := range rm.sandbox.Files() {
 		rm.copies.Add(file.Path, file.Data)
