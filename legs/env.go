@@ -4,6 +4,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/legate-ci/legate/legs/internal/proc"
 	"github.com/legate-ci/legate/legs/internal/scan"
@@ -39,10 +40,9 @@ func Inherited(names []string) []string {
 	return env
 }
 
-// pinGit makes git show the real object graph, and run nothing that a
-// repository's own config names. The pins come after any settings in env.
-func pinGit(env []string) []string {
-	settings := [][2]string{
+// gitPins make git run nothing that a repository's own config names.
+var gitPins = sync.OnceValue(func() (parameters string) {
+	for _, setting := range [][2]string{
 		{"core.useReplaceRefs", "false"},
 		{"core.hooksPath", os.DevNull},
 		{"core.fsmonitor", ""}, // older versions would run a command named "false"
@@ -52,14 +52,18 @@ func pinGit(env []string) []string {
 		{"protocol.ext.allow", "never"},
 		{"diff.autoRefreshIndex", "false"}, // or a diff would write the index
 		{"gc.auto", "0"},
-	}
-	// This variable outranks GIT_CONFIG_COUNT, and every version of git reads it.
-	parameters, _ := proc.Getenv(env, "GIT_CONFIG_PARAMETERS")
-	for _, setting := range settings {
+	} {
 		parameters += " " + scan.Quote(setting[0]+"="+setting[1])
 	}
+	return parameters
+})
+
+// pinGit makes git show the real object graph, and adds [gitPins] after any settings in env.
+func pinGit(env []string) []string {
+	// This variable outranks GIT_CONFIG_COUNT, and every version of git reads it.
+	parameters, _ := proc.Getenv(env, "GIT_CONFIG_PARAMETERS")
 	return append(env,
-		"GIT_CONFIG_PARAMETERS="+strings.TrimSpace(parameters),
+		"GIT_CONFIG_PARAMETERS="+strings.TrimSpace(parameters+gitPins()),
 		"GIT_NO_REPLACE_OBJECTS=1",
 		"GIT_GRAFT_FILE=/nonexistent/legate-grafts",
 		"GIT_OPTIONAL_LOCKS=0",

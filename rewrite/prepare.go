@@ -22,7 +22,8 @@ type Program struct {
 	layout    *mirror.Layout
 	sources   []*source // in the order of subject.Files
 	main      *source
-	carried   []File // project files, by their absolute paths
+	used      []lang.Language // those of the sources, once all are parsed
+	carried   []File          // project files, by their absolute paths
 }
 
 // Prepare parses the subject, finds what to redirect, and checks the syntax of the result as it
@@ -49,6 +50,7 @@ func Prepare(ctx context.Context, subject Subject, constants []Constant, sandbox
 			return nil, err
 		}
 	}
+	p.used = p.languages()
 	if problems := p.problems(rt); len(problems) > 0 {
 		return nil, problems
 	}

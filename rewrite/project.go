@@ -54,7 +54,7 @@ func (sb *Sandbox) projectFiles() []Copy {
 	for _, f := range sb.program.carried {
 		files = append(files, Copy{Path: sb.rt.Mirror + f.Name, Data: f.Data, Mode: modeOf(f)})
 	}
-	for _, l := range sb.program.languages() {
+	for _, l := range sb.program.used {
 		name := l.Identity().ProjectFile
 		for dir := sb.rt.Dir; name != "" && dir != "/"; {
 			if dir = path.Dir(dir); exists(path.Join(dir, name)) {

@@ -101,7 +101,7 @@ func (sb *Sandbox) CacheDir() string { return sb.rt.Dir + "/cache" }
 // getenv gives the values that the leg would otherwise have, which are extended.
 func (sb *Sandbox) Env(original bool, getenv func(name string) string) []string {
 	var env []string
-	for _, l := range sb.program.languages() {
+	for _, l := range sb.program.used {
 		if hooked, ok := l.(lang.ImportHook); ok {
 			env = append(env, hooked.Env(sb.rt, original, getenv)...)
 		}
@@ -165,7 +165,7 @@ func (sb *Sandbox) contents() []Copy {
 	files = append(files,
 		Copy{Path: sb.rt.Evidence, Data: []byte(sb.evidenceHeader()), Mode: 0o600},
 		Copy{Path: sb.rt.Home + "/import.sh", Data: importGuard, Mode: 0o400})
-	for _, l := range sb.program.languages() {
+	for _, l := range sb.program.used {
 		for name, data := range l.Support(sb.rt) {
 			files = append(files, Copy{Path: path.Join(sb.rt.Home, name), Data: data, Mode: 0o400})
 		}
