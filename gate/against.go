@@ -7,6 +7,7 @@ import (
 
 	"github.com/legate-ci/legate/gate/internal/compare"
 	"github.com/legate-ci/legate/gate/internal/manifest"
+	"github.com/legate-ci/legate/gate/internal/paths"
 	"github.com/legate-ci/legate/reports"
 	"github.com/legate-ci/legate/watch"
 )
@@ -78,7 +79,7 @@ func (t *trial) sideWithFiles(a *attempt, name string) (side compare.Side, err e
 		roots = append(roots, compare.Root{Path: path, Tree: true})
 	}
 	for _, w := range a.writes {
-		if !slices.ContainsFunc(t.manifest.Writable, func(dir string) bool { return within(w.Path, watch.Resolve(dir)) }) {
+		if !slices.ContainsFunc(t.manifest.Writable, func(dir string) bool { return paths.Within(w.Path, watch.Resolve(dir)) }) {
 			roots = append(roots, compare.Root{Path: w.Path})
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/legate-ci/legate/gate/internal/draft"
+	"github.com/legate-ci/legate/gate/internal/paths"
 	"github.com/legate-ci/legate/legs"
 	"github.com/legate-ci/legate/reports"
 )
@@ -107,7 +108,7 @@ func (m *mender) mendRefusal(refusal reports.Refusal, report *reports.Report) bo
 			}
 		}
 	case reports.ReasonCaptureFailed:
-		if i := slices.IndexFunc(m.Data, func(path string) bool { return within(refusal.Path, path) }); i >= 0 {
+		if i := slices.IndexFunc(m.Data, func(path string) bool { return paths.Within(refusal.Path, path) }); i >= 0 {
 			m.Note("%s is not under data, though the script may read it: %s", relative(m.Root, m.Data[i]), refusal.Message)
 			m.Data = slices.Delete(m.Data, i, i+1)
 			return true

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/legate-ci/legate/gate/internal/capture"
+	"github.com/legate-ci/legate/gate/internal/paths"
 	"github.com/legate-ci/legate/legs"
 	"github.com/legate-ci/legate/reports"
 	"github.com/legate-ci/legate/watch"
@@ -111,7 +112,7 @@ func (g *Gate) coversMove(m legs.Move) (protected string, covered bool) {
 	}
 	if _, above := g.protected.Above(m.Path); above {
 		for _, root := range g.protected.Roots() {
-			if _, err := os.Lstat(root); err == nil && !covered && within(root, m.Path) {
+			if _, err := os.Lstat(root); err == nil && !covered && paths.Within(root, m.Path) {
 				protected, covered = g.protected.Covers(root)
 			}
 		}
@@ -157,7 +158,7 @@ func describeWrite(w legs.Write, protected string) string {
 	}
 	if w.Path == protected {
 		return verb + " the protected path " + protected
-	} else if within(protected, w.Path) {
+	} else if paths.Within(protected, w.Path) {
 		return fmt.Sprintf("%s %s, on the way to the protected path %s", verb, w.Path, protected)
 	}
 	return fmt.Sprintf("%s %s, which is protected as %s", verb, w.Path, protected)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/legate-ci/legate/gate/internal/manifest"
 	"github.com/legate-ci/legate/gate/internal/output"
+	"github.com/legate-ci/legate/gate/internal/paths"
 	"github.com/legate-ci/legate/gate/internal/tamper"
 	"github.com/legate-ci/legate/legs"
 	"github.com/legate-ci/legate/rewrite"
@@ -190,7 +191,7 @@ func (rm *room) makeNormalisers() {
 		asLive = append(asLive, destinations[c.Name], c.Live, watch.Resolve(c.Live), c.Live)
 		portable = append(portable, destinations[c.Name], "$"+c.Name, c.Live, "$LIVE_"+c.Name)
 	}
-	if s.Root != root && !within(dir, s.Root) {
+	if s.Root != root && !paths.Within(dir, s.Root) {
 		asLive = append(asLive, mirror+s.Root, root, s.Root, root)
 	}
 	if dir != "/" {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/legate-ci/legate/gate/internal/capture"
+	"github.com/legate-ci/legate/gate/internal/paths"
 	"github.com/legate-ci/legate/reports"
 	"github.com/legate-ci/legate/rewrite"
 	"github.com/legate-ci/legate/watch"
@@ -45,7 +46,7 @@ func (g *Gate) take(path string, opts Options, withData bool) (*subject, error) 
 	}
 	// Reports are no part of a subject, wherever this run's own go.
 	for _, dir := range []string{opts.ReportDir, "legate-report", g.manifest.Dir + "/legate-report"} {
-		if dir = absolute(dir); dir != "" && !within(declared.Path, dir) {
+		if dir = absolute(dir); dir != "" && !paths.Within(declared.Path, dir) {
 			request.Exclude = append(request.Exclude, dir)
 		}
 	}
@@ -146,8 +147,6 @@ func relative(dir, path string) string {
 	}
 	return path
 }
-
-func within(path, dir string) bool { return path == dir || strings.HasPrefix(path, dir+"/") }
 
 // absolute makes a path of the user's absolute, and leaves "" as it is.
 func absolute(path string) string {

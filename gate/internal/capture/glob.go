@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/legate-ci/legate/gate/internal/paths"
 )
 
 // maxVisits bounds the search, which links between folders can make exponential.
@@ -33,7 +35,7 @@ type node struct {
 func (s *selection) expand(pattern, givenRoot string, data bool) error {
 	name := path.Clean(pattern)
 	for _, root := range []string{givenRoot, s.root.path} {
-		if rel, under := below(root, name); under {
+		if rel, under := paths.Below(name, root); under {
 			name = rel
 		}
 	}

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/legate-ci/legate/gate/internal/paths"
 )
 
 const chunkSize = 64 << 10
@@ -78,7 +80,7 @@ func (r *reader) walkAndRead(p pick) (File, error) {
 		return File{}, err
 	}
 	r.reach(beforeWalk, p.name)
-	rel, _ := below(p.anchor.path, p.at.path)
+	rel, _ := paths.Below(p.at.path, p.anchor.path)
 	parts := components(rel)
 	for _, part := range parts[:len(parts)-1] {
 		if dir, err = openAt(dir, part, folderFlags); err != nil {

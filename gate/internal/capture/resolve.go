@@ -65,12 +65,3 @@ func components(path string) []string {
 	}
 	return parts
 }
-
-// below returns path relative to dir, if it is dir or lies under it. Both are
-// clean and absolute.
-func below(dir, path string) (string, bool) {
-	if path == dir {
-		return ".", true
-	}
-	return strings.CutPrefix(path, strings.TrimSuffix(dir, "/")+"/")
-}

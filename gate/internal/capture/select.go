@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/legate-ci/legate/gate/internal/paths"
 )
 
 // A pick is a file that was selected and has not been read yet.
@@ -57,7 +59,7 @@ func selectFiles(req Request) (*selection, error) {
 		skipped:   map[string]bool{},
 	}
 	if s.root, err = resolve(nil, root); err != nil {
-		if _, under := below(root, subject); under {
+		if _, under := paths.Below(subject, root); under {
 			root = subject // the file that the user asked for makes the clearer message
 		}
 		return nil, &Error{[]Failure{lookupFailure(root, err)}}
@@ -94,14 +96,14 @@ func (s *selection) pickSubject(subject, root string) error {
 		s.fail(lookupFailure(subject, err))
 		return nil
 	}
-	name, under := below(root, subject)
+	name, under := paths.Below(subject, root)
 	if !under {
 		if folder, err := resolve(nil, filepath.Dir(subject)); err == nil {
-			name, under = below(s.root.path, filepath.Join(folder.path, filepath.Base(subject)))
+			name, under = paths.Below(filepath.Join(folder.path, filepath.Base(subject)), s.root.path)
 		}
 	}
 	if !under {
-		name, under = below(s.root.path, at.path)
+		name, under = paths.Below(at.path, s.root.path)
 	}
 	if !under {
 		return fmt.Errorf("the subject %s is not under its root %s; set subject.root to a folder above it, or leave root out", subject, root)
@@ -134,7 +136,7 @@ func (s *selection) fail(f Failure) { s.failures[f.Path] = f }
 // anchorOf returns nil for a place outside both the root and the manifest's folder.
 func (s *selection) anchorOf(at *place) *place {
 	for _, anchor := range s.anchors {
-		if _, under := below(anchor.path, at.path); under {
+		if _, under := paths.Below(at.path, anchor.path); under {
 			return anchor
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/legate-ci/legate/gate/internal/paths"
 	"github.com/legate-ci/legate/watch"
 )
 
@@ -30,8 +31,8 @@ func (d *Draft) resolve(path string) string {
 // tooBroad reports whether a path holds more than this script's state, or is no file at all.
 func (d *Draft) tooBroad(path string) bool {
 	home := os.Getenv("HOME")
-	holds := func(dir string) bool { return filepath.IsAbs(dir) && within(d.resolve(dir), d.resolve(path)) }
-	device := within(path, "/dev") && !strings.HasPrefix(path, "/dev/shm/") || within(path, "/proc") || within(path, "/sys")
+	holds := func(dir string) bool { return filepath.IsAbs(dir) && paths.Within(d.resolve(dir), d.resolve(path)) }
+	device := paths.Within(path, "/dev") && !strings.HasPrefix(path, "/dev/shm/") || paths.Within(path, "/proc") || paths.Within(path, "/sys")
 	return device || isSystemFolder(path) || slices.ContainsFunc(d.Helpers, holds) ||
 		slices.ContainsFunc([]string{d.Path, d.Dir, d.WorkDir, os.TempDir(), home + "/.local/state/legate", os.Getenv("XDG_STATE_HOME")}, holds) ||
 		slices.Contains([]string{home + "/.config", home + "/.cache", home + "/.local/share"}, path)
@@ -79,9 +80,9 @@ func (d *Draft) chooseData() {
 	for _, c := range d.constants {
 		switch {
 		case c.path == "" || !strings.Contains(c.Value, escape(filepath.Dir(own))) || strings.Contains(d.source, c.path):
-		case within(own, c.path):
+		case paths.Within(own, c.path):
 			folders = appendNew(folders, c.path)
-		case !slices.ContainsFunc(d.constants, func(in *constant) bool { return in.path != c.path && in.path != "" && within(in.path, c.path) }):
+		case !slices.ContainsFunc(d.constants, func(in *constant) bool { return in.path != c.path && in.path != "" && paths.Within(in.path, c.path) }):
 			d.addData(c.path)
 		default:
 			folders = appendNew(folders, c.path)
@@ -101,8 +102,8 @@ func (d *Draft) chooseData() {
 }
 
 func (d *Draft) addData(path string) bool {
-	holds := func(file string) bool { return within(file, path) }
-	covered := slices.ContainsFunc(d.Data, func(dir string) bool { return within(path, dir) })
+	holds := func(file string) bool { return paths.Within(file, path) }
+	covered := slices.ContainsFunc(d.Data, func(dir string) bool { return paths.Within(path, dir) })
 	foreign := slices.Contains([]string{".git", "node_modules", "__pycache__", "venv", ".venv", "legate-report"}, filepath.Base(path))
 	// Where inputs and state share a folder, only the inputs are wanted.
 	if entries, err := os.ReadDir(path); err == nil && !covered && !d.guards(path) && !holds(d.Path) && slices.ContainsFunc(d.Guarded(), holds) {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/legate-ci/legate/gate/internal/paths"
 	"github.com/legate-ci/legate/rewrite"
 )
 
@@ -135,7 +136,7 @@ func (s *Script) widen(path string) bool {
 	const mostLevels = 3
 	root := s.Root
 	for range mostLevels {
-		if within(path, root) {
+		if paths.Within(path, root) {
 			s.Root = root
 			return true
 		}
@@ -186,8 +187,4 @@ func exists(path string) bool {
 func isFolder(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.IsDir()
-}
-
-func within(path, dir string) bool {
-	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
 }
