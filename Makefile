@@ -41,8 +41,8 @@ test-dist:
 corpus:
 	$(LONG_TEST) -tags corpus -run '^TestCorpus' ./rewrite
 
-bench:
-	$(LONG_TEST) -tags bench -run '^TestBench' ./cmd/legate
+bench: build
+	LEGATE_TEST_BINARY="$(CURDIR)/.build/legate" $(LONG_TEST) -tags bench -run '^TestBench/$(ROW)' ./cmd/legate
 
 soak:
 	$(LONG_TEST) -tags soak -run '^TestSoak' ./cmd/legate
