@@ -116,6 +116,16 @@ func elapsed(t *testing.T, dir string, argv []string) time.Duration {
 	return time.Since(start)
 }
 
+// turn times one run. The kernel goes on clearing up a run's namespaces after it
+// has ended, so a short one is timed when it follows itself, and not its rival.
+func turn(t *testing.T, dir string, argv []string) time.Duration {
+	const short = 100 * time.Millisecond
+	if took := elapsed(t, dir, argv); took > short {
+		return took
+	}
+	return elapsed(t, dir, argv)
+}
+
 // peakMB runs a command once more, and adds up the peak memory of it and its
 // children. The kernel's own figure would be the largest of them, not the sum.
 func peakMB(t *testing.T, dir string, argv []string) (total float64) {
@@ -177,8 +187,8 @@ func (c contest) measure(t *testing.T) string {
 	// The two take turns, so that a busy moment falls on both. The first turn warms the caches.
 	var ours, theirs []time.Duration
 	for range c.runs + 1 {
-		if ours = append(ours, elapsed(t, dir, gate)); baseline != nil {
-			theirs = append(theirs, elapsed(t, dir, baseline))
+		if ours = append(ours, turn(t, dir, gate)); baseline != nil {
+			theirs = append(theirs, turn(t, dir, baseline))
 		}
 	}
 	against := func(value, target float64, format string) string {
