@@ -193,7 +193,8 @@ func (r *Runner) Gaps(listing bool) (notes []string) {
 
 // Close takes the fence down, and removes the room unless the scratch is kept.
 func (r *Runner) Close() error {
-	defer r.warden.Dismiss()() // no leg lives, so no removal need wait for it
+	awaitWarden := r.warden.Dismiss() // its legs have been killed, so no removal need wait for it
+	defer awaitWarden()
 	fence := make(chan error)
 	go func() { fence <- tree.Remove(r.room + ".fence") }()
 	if r.config.Scratch.keep {

@@ -54,8 +54,8 @@ func (s *Scratch) Dir() string { return s.dir }
 // Room is the path of one runner's folder.
 func (s *Scratch) Room(name string) string { return s.dir + "/" + name }
 
-// Expect says that a runner with this fence is likely to be opened, so that the
-// slow part of that can overlap other work. It writes nothing.
+// Expect says that a runner with this fence is likely to be opened. It starts the
+// process for it, which then gets ready while other work goes on. It writes nothing.
 func (s *Scratch) Expect(fence Fence) {
 	if fence != Shadow {
 		return

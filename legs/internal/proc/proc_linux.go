@@ -9,7 +9,6 @@ import (
 	"strings"
 	"syscall"
 	"time"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -20,18 +19,6 @@ const adoptsOrphans = true
 // its own, so that neither setsid nor a double fork gets away.
 func AdoptOrphans() error {
 	return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-}
-
-// leaveToKernel takes Go's handler off sig, if this is the first process of its
-// namespace. The kernel then drops that signal, and no thread need wait for it.
-func leaveToKernel(sig syscall.Signal) bool {
-	if os.Getpid() != 1 {
-		return false
-	}
-	var byDefault [4]uint64 // a struct sigaction
-	const maskSize = 8
-	_, _, errno := unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(sig), uintptr(unsafe.Pointer(&byDefault)), 0, maskSize, 0, 0)
-	return errno == 0
 }
 
 // closeAllOnExec works from Linux 5.11 on.

@@ -18,8 +18,6 @@ func Self() (string, error) { return os.Executable() }
 // KillMarked does nothing here: other processes' environments cannot be listed.
 func KillMarked(string) {}
 
-func leaveToKernel(syscall.Signal) bool { return false }
-
 func closeAllOnExec() bool { return false }
 
 func pipe() (r, w int, err error) {

@@ -8,13 +8,9 @@ import (
 )
 
 // SurviveSignals keeps the signals that ask a process to end from ending this
-// one. It ignores none of them, since its children would then do so too.
+// one. Handlers, unlike ignored signals, are not passed on to children.
 func SurviveSignals() {
-	for _, sig := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT} {
-		if !leaveToKernel(sig) {
-			signal.Notify(make(chan os.Signal, 1), sig)
-		}
-	}
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
 }
 
 // WithholdDescriptors keeps every open descriptor from this process's children,

@@ -69,6 +69,9 @@ func (w *World) mountAll() (err error) {
 	if !Started() {
 		return errors.New("not in a process namespace of its own")
 	}
+	if len(w.clones) != len(w.plan.Clones) {
+		return errors.New("cannot keep every mount open: raise the limit on open files")
+	}
 	for _, do := range []func() error{w.prepare, func() error { return w.place("/") }, w.prove, w.addReal, w.addDoors} {
 		if err := do(); err != nil {
 			return err

@@ -1,7 +1,6 @@
 package shadow
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"syscall"
@@ -17,9 +16,9 @@ const rootKeeps = 1<<unix.CAP_CHOWN | 1<<unix.CAP_DAC_OVERRIDE | 1<<unix.CAP_FOW
 
 const namespaces = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC
 
-// Start has the process that will call [World.Build] started, and says what it will be
-// able to do. That process may do nothing before Start has returned. It is given
-// the clones, which are descriptors.
+// Start has the process that will call [World.Build] started, and says what it
+// will be able to do. That process must wait until it is given the clones, which
+// are descriptors.
 //
 // start creates it with the given attributes, and undo ends it again.
 func Start(start func(*syscall.SysProcAttr) (pid int, err error), undo func()) (rights Rights, clones []int, err error) {
@@ -27,34 +26,42 @@ func Start(start func(*syscall.SysProcAttr) (pid int, err error), undo func()) (
 	if err != nil {
 		return rights, nil, err
 	}
-	if os.Geteuid() == 0 {
-		rights.Keep = rootKeeps & uint64(caps[0].Effective)
-	}
 	has := func(bits uint32) bool { return os.Geteuid() == 0 && caps[0].Effective&bits == bits }
-
-	// Go maps ids between fork and exec, for which it copies this whole process.
-	// It is quicker to share memory until exec, and to map them afterwards.
-	pid, failed := start(&syscall.SysProcAttr{Cloneflags: namespaces | unix.CLONE_VM | unix.CLONE_VFORK, AmbientCaps: neededCaps()})
 	ids, err := mappableIDs(has(1<<unix.CAP_SETUID | 1<<unix.CAP_SETGID))
-	if failed == nil {
-		if failed = cmp.Or(err, ids.write(pid)); failed != nil {
-			undo()
-		}
+	if err != nil {
+		return rights, nil, err
 	}
-	if err == nil && failed != nil { // such as for root, if only another user may run this program
+	if !startQuickly(start, undo, ids) {
 		attr := &syscall.SysProcAttr{Cloneflags: namespaces, UidMappings: ids.users, GidMappings: ids.groups, GidMappingsEnableSetgroups: ids.setgroups}
 		if os.Geteuid() != 0 {
 			attr.AmbientCaps = neededCaps()
 		}
-		_, err = start(attr)
+		if _, err := start(attr); err != nil {
+			return rights, nil, step("create a user namespace", err)
+		}
 	}
-	if err != nil {
-		return rights, nil, step("create a user namespace", err)
+	if rights.AllIDs = ids.users[0].Size > 1; os.Geteuid() == 0 {
+		rights.Keep = rootKeeps & uint64(caps[0].Effective)
 	}
-	if rights.AllIDs = ids.users[0].Size > 1; has(1 << unix.CAP_SYS_ADMIN) {
+	if has(1 << unix.CAP_SYS_ADMIN) {
 		rights.Clones, clones = cloneMounts()
 	}
 	return rights, clones, nil
+}
+
+// startQuickly maps the ids after exec. Go would do so before it, and for that
+// copy this whole process. This way can fail where Go's works: for root, if only
+// another user may run this program.
+func startQuickly(start func(*syscall.SysProcAttr) (int, error), undo func(), ids idMap) bool {
+	pid, err := start(&syscall.SysProcAttr{Cloneflags: namespaces | unix.CLONE_VM | unix.CLONE_VFORK, AmbientCaps: neededCaps()})
+	if err != nil {
+		return false
+	}
+	if ids.write(pid) != nil {
+		undo()
+		return false
+	}
+	return true
 }
 
 // Started reports whether this process is one that [Start] created.
@@ -77,11 +84,11 @@ func neededCaps() (caps []uintptr) {
 
 // cloneMounts copies, without them, each mount that has others below it. A
 // user namespace may not do that for itself, and can overlay such a copy whole.
-// A mount that is not copied is later taken apart instead.
+// A mount that cannot be copied is later taken apart instead.
 func cloneMounts() (points []string, clones []int) {
 	table, _ := readMounts() // Build reads it too, and reports the error
 	for _, m := range table {
-		if special(m.at) || !m.overlayable() || len(clones) == MaxClones || len(table.below(m.at)) == 0 {
+		if special(m.at) || !m.overlayable() || len(table.below(m.at)) == 0 {
 			continue
 		}
 		if fd, err := detach(m.at, 0, unix.MOUNT_ATTR_RDONLY); err == nil {

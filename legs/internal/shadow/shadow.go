@@ -31,9 +31,6 @@ type Rights struct {
 	AllIDs bool     // every user and group is mapped
 }
 
-// MaxClones is the most descriptors that Linux passes in one message.
-const MaxClones = 253
-
 // A Cover shows the file From, read-only, in place of the file At.
 type Cover struct{ At, From string }
 

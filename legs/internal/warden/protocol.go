@@ -83,25 +83,44 @@ func (c *conn) flush() error {
 // receive reads a message into the zero value that it is given the address of.
 func (c *conn) receive(message any) error { return decode(c.in, reflect.ValueOf(message).Elem()) }
 
-// greet sends one byte, with descriptors attached. Greetings come before all
-// messages: a buffered read would take the byte and lose the descriptors.
+// maxAttached is the most descriptors that Linux passes at once.
+const maxAttached = 253
+
+// greet sends descriptors, each batch on a byte that says whether more follow.
+// Greetings come before all messages: a buffered read would lose the descriptors.
 func (c *conn) greet(fds ...int) error {
+	for ; len(fds) > maxAttached; fds = fds[maxAttached:] {
+		if err := c.attach(1, fds[:maxAttached]); err != nil {
+			return err
+		}
+	}
+	return c.attach(0, fds)
+}
+
+func (c *conn) attach(more byte, fds []int) (err error) {
 	var attached []byte
 	if len(fds) > 0 {
 		attached = unix.UnixRights(fds...)
 	}
-	return unix.Sendmsg(c.fd, []byte{0}, attached, nil, 0)
+	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
+		err = unix.Sendmsg(c.fd, []byte{more}, attached, nil, 0)
+	}
+	return err
 }
 
 // greeting returns the other end's descriptors. If it has died, the next receive says so.
 func (c *conn) greeting() (fds []int) {
-	attached := make([]byte, unix.CmsgSpace(4*shadow.MaxClones))
-	var size int
-	for err := error(unix.EINTR); errors.Is(err, unix.EINTR); {
-		_, size, _, _, err = unix.Recvmsg(c.fd, make([]byte, 1), attached, 0)
-	}
-	if messages, _ := unix.ParseSocketControlMessage(attached[:max(size, 0)]); len(messages) == 1 {
-		fds, _ = unix.ParseUnixRights(&messages[0])
+	attached := make([]byte, unix.CmsgSpace(4*maxAttached))
+	for more := []byte{1}; more[0] == 1; {
+		more[0] = 0
+		var size int
+		for err := error(unix.EINTR); errors.Is(err, unix.EINTR); {
+			_, size, _, _, err = unix.Recvmsg(c.fd, more, attached, 0)
+		}
+		if messages, _ := unix.ParseSocketControlMessage(attached[:max(size, 0)]); len(messages) == 1 {
+			batch, _ := unix.ParseUnixRights(&messages[0])
+			fds = append(fds, batch...)
+		}
 	}
 	for _, fd := range fds {
 		syscall.CloseOnExec(fd)

@@ -94,7 +94,8 @@ func (s *server) prepare() error {
 	}
 	entered := s.spare.begin(s.enter) // part of the proof that the fence works here
 	if s.world != nil {
-		err = cmp.Or(err, s.world.Build())
+		built := s.world.Build() // even after an error: the thread that enters waits for it
+		err = cmp.Or(err, built)
 	}
 	var ready reply
 	var attached []int
