@@ -2,7 +2,6 @@ package proc
 
 import (
 	"bytes"
-	"math"
 	"os"
 	"slices"
 	"strconv"
@@ -19,11 +18,6 @@ const adoptsOrphans = true
 // its own, so that neither setsid nor a double fork gets away.
 func AdoptOrphans() error {
 	return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-}
-
-// closeAllOnExec works from Linux 5.11 on.
-func closeAllOnExec() bool {
-	return unix.CloseRange(0, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC) == nil
 }
 
 // Self is a path that runs this very program, even after its file is replaced.

@@ -18,8 +18,6 @@ func Self() (string, error) { return os.Executable() }
 // KillMarked does nothing here: other processes' environments cannot be listed.
 func KillMarked(string) {}
 
-func closeAllOnExec() bool { return false }
-
 func pipe() (r, w int, err error) {
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()

@@ -16,9 +16,6 @@ func SurviveSignals() {
 // WithholdDescriptors keeps every open descriptor from this process's children,
 // those that it inherited too: a child could reopen one for writing, past any fence.
 func WithholdDescriptors() error {
-	if closeAllOnExec() {
-		return nil
-	}
 	entries, err := os.ReadDir("/dev/fd")
 	for _, entry := range entries {
 		if fd, err := strconv.Atoi(entry.Name()); err == nil {
