@@ -183,18 +183,14 @@ func (w *World) waysDown(dir string, mounts []string) []string {
 
 // prove writes through the view, and looks for the write in the real folder.
 func (w *World) prove() error {
-	probe := w.plan.Hide + ".probe" // each folder above it has to be copied up
-	if w.layerAt(probe) == nil {
-		probe = w.plan.Dir + ".probe"
+	probe := w.plan.Dir + ".probe"
+	if err := os.WriteFile(w.root+probe, nil, 0o600); err != nil {
+		return fmt.Errorf("no copy-on-write layer could be put over %s: %w", filepath.Dir(w.plan.Hide), errors.Unwrap(err))
 	}
-	err := unix.Mknod(w.root+probe, unix.S_IFREG|0o600, 0)
-	if err != nil {
-		return fmt.Errorf("no copy-on-write layer could be put over %s: %w", filepath.Dir(w.plan.Hide), err)
+	if _, err := os.Lstat(probe); !errors.Is(err, unix.ENOENT) {
+		return errors.New("a trial write reached the real file system")
 	}
-	if _, seen := os.Lstat(probe); !errors.Is(seen, unix.ENOENT) {
-		err = errors.New("a trial write reached the real file system")
-	}
-	return errors.Join(err, step("remove a trial write", unix.Unlink(w.root+probe)))
+	return nil
 }
 
 // addReal binds the paths that legs really write.
