@@ -50,15 +50,10 @@ func (shell) Rewrite(ctx context.Context, job lang.Job) ([]lang.Result, error) {
 	var wg sync.WaitGroup
 	for i, source := range job.Sources {
 		slots <- struct{}{}
-		work := func() {
+		wg.Go(func() {
 			results[i], errs[i] = rewriteFile(ctx, source, job)
 			<-slots
-		}
-		if i == len(job.Sources)-1 {
-			work() // most subjects are one file, and need no other thread
-		} else {
-			wg.Go(work)
-		}
+		})
 	}
 	wg.Wait()
 	return results, errors.Join(errs...)
