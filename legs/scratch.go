@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -26,7 +27,7 @@ type Scratch struct {
 	// The run locks the folder, and its wardens share a lock on a file in it.
 	owned, inUse *os.File
 	// A warden for Shadow that no runner has taken yet.
-	early atomic.Pointer[warden.Warden]
+	early atomic.Pointer[func() (*warden.Warden, error)]
 }
 
 const (
@@ -57,19 +58,16 @@ func (s *Scratch) Room(name string) string { return s.dir + "/" + name }
 // Expect says that a runner with this fence is likely to be opened. It starts the
 // process for it, which then gets ready while other work goes on. It writes nothing.
 func (s *Scratch) Expect(fence Fence) {
-	if fence != Shadow {
-		return
-	}
-	// After an error, the runner tries for itself and reports it.
-	if w, err := warden.Spawn(true); err == nil && !s.early.CompareAndSwap(nil, w) {
-		w.Close()
+	spawn := sync.OnceValues(func() (*warden.Warden, error) { return warden.Spawn(true) })
+	if fence == Shadow && s.early.CompareAndSwap(nil, &spawn) {
+		_, _ = spawn() // whoever takes it gets the error
 	}
 }
 
 func (s *Scratch) warden(fence Fence) (*warden.Warden, error) {
 	if fence == Shadow {
 		if early := s.early.Swap(nil); early != nil {
-			return early, nil
+			return (*early)()
 		}
 	}
 	return warden.Spawn(fence == Shadow)
@@ -99,8 +97,10 @@ func (s *Scratch) Create() (err error) {
 
 // Remove deletes the folder, unless it is kept or was never created.
 func (s *Scratch) Remove() error {
-	if unused := s.early.Swap(nil); unused != nil {
-		unused.Close()
+	if early := s.early.Swap(nil); early != nil {
+		if unused, err := (*early)(); err == nil {
+			unused.Close()
+		}
 	}
 	if s.inUse == nil {
 		return nil

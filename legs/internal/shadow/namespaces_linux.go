@@ -40,7 +40,8 @@ func Start(start func(*syscall.SysProcAttr) (pid int, err error), undo func()) (
 			return rights, nil, step("create a user namespace", err)
 		}
 	}
-	if rights.AllIDs = ids.users[0].Size > 1; os.Geteuid() == 0 {
+	rights.AllIDs = ids.users[0].Size > 1
+	if os.Geteuid() == 0 {
 		rights.Keep = rootKeeps & uint64(caps[0].Effective)
 	}
 	if has(1 << unix.CAP_SYS_ADMIN) {
