@@ -1,0 +1,5 @@
+package files
+
+import "golang.org/x/sys/unix"
+
+const errNoXattr = unix.ENODATA
