@@ -7,6 +7,7 @@ FUZZTIME ?= 10s
 TOOLS := .build/tools
 GOLANGCI_LINT := $(TOOLS)/golangci-lint@v2.15.0/golangci-lint
 ACTIONLINT := $(TOOLS)/actionlint@v1.7.12/actionlint
+APIDIFF := $(TOOLS)/apidiff@v0.0.0-20261121134650-e1094eeca1b5/apidiff
 NFPM := $(TOOLS)/nfpm@v2.48.0/nfpm
 
 BUILD := CGO_ENABLED=0 go build -trimpath -buildvcs=false -ldflags '-s -w -X main.version=$(VERSION)'
@@ -29,7 +30,7 @@ demo: build
 test:
 	@python3 .ci/tally.py go test -json -count=1 -timeout 30m $(if $(filter 1,$(RACE)),-race) ./...
 
-lint: $(GOLANGCI_LINT) $(ACTIONLINT)
+lint: $(GOLANGCI_LINT) $(ACTIONLINT) $(APIDIFF)
 	@.ci/lint $^
 
 dist: build $(NFPM)
@@ -65,6 +66,7 @@ clean:
 # A tool's folder ends in its version, so a new pin fetches it again.
 $(GOLANGCI_LINT): PACKAGE := github.com/golangci/golangci-lint/v2/cmd
 $(ACTIONLINT): PACKAGE := github.com/rhysd/actionlint/cmd
+$(APIDIFF): PACKAGE := golang.org/x/exp/cmd
 $(NFPM): PACKAGE := github.com/goreleaser/nfpm/v2/cmd
-$(GOLANGCI_LINT) $(ACTIONLINT) $(NFPM):
+$(GOLANGCI_LINT) $(ACTIONLINT) $(APIDIFF) $(NFPM):
 	GOBIN="$(CURDIR)/$(@D)" go install $(PACKAGE)/$(notdir $(@D))
