@@ -10,6 +10,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/legate-ci/legate/watch/files"
 )
 
 // An Open is a deployment whose process is gone, and which was neither completed
@@ -53,7 +55,10 @@ func Pending(stateDir string, paths ...string) ([]Open, error) {
 	for _, dir := range dirs {
 		// An owner locks before it saves its record and removes the record before
 		// it unlocks, so one that is there on both sides of the probe has no owner.
-		if !hasRecord(dir) || isLocked(filepath.Join(dir, lockFile)) {
+		if !hasRecord(dir) {
+			continue
+		}
+		if running, _ := files.IsLocked(filepath.Join(dir, lockFile)); running { // in doubt, the record is listed
 			continue
 		}
 		switch r, err := loadRecord(dir); {
@@ -77,9 +82,7 @@ func (r *record) overlaps(path string) bool {
 	} else if parent, _, err := resolveFolder(filepath.Dir(path)); err == nil {
 		path = filepath.Join(parent, filepath.Base(path))
 	}
-	_, inside := within(string(r.Target), path)
-	_, above := within(path, string(r.Target))
-	return inside || above
+	return files.Within(path, string(r.Target)) || files.Within(string(r.Target), path)
 }
 
 func hasRecord(dir string) bool {

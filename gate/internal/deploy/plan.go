@@ -7,21 +7,21 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/legate-ci/legate/gate/internal/capture"
+	"github.com/legate-ci/legate/watch/files"
 )
 
 // Targets returns the absolute path at which [Install] would put each file, with
 // links among the folders resolved. It writes nothing, and fails as Install would
 // if a link below targetDir leads out of it.
-func Targets(targetDir string, files []capture.File) ([]string, error) {
+func Targets(targetDir string, sources []capture.File) ([]string, error) {
 	dir, _, err := resolveFolder(targetDir)
 	if err != nil {
 		return nil, err
 	}
-	paths := make([]string, len(files))
-	for i, f := range files {
+	paths := make([]string, len(sources))
+	for i, f := range sources {
 		name, _, err := locate(dir, f.Name)
 		if err != nil {
 			return nil, err
@@ -33,9 +33,9 @@ func Targets(targetDir string, files []capture.File) ([]string, error) {
 
 // plan fills the record with what has to change, and backs that up. It does not
 // write to the target.
-func (d *deployment) plan(files []capture.File, result *Result) error {
+func (d *deployment) plan(sources []capture.File, result *Result) error {
 	planned := map[string]state{}
-	for _, f := range files {
+	for _, f := range sources {
 		name, missing, err := locate(d.target.path, f.Name)
 		if err != nil {
 			return err
@@ -77,12 +77,12 @@ func (d *deployment) plan(files []capture.File, result *Result) error {
 	return nil
 }
 
-func subjectLast(files []capture.File, main string) ([]capture.File, error) {
-	i := slices.IndexFunc(files, func(f capture.File) bool { return f.Name == main })
+func subjectLast(sources []capture.File, main string) ([]capture.File, error) {
+	i := slices.IndexFunc(sources, func(f capture.File) bool { return f.Name == main })
 	if i < 0 {
 		return nil, fmt.Errorf("the subject %s is not among the files to deploy", main)
 	}
-	return slices.Concat(files[:i], files[i+1:], files[i:i+1]), nil
+	return slices.Concat(sources[:i], sources[i+1:], sources[i:i+1]), nil
 }
 
 // locate returns where name lands in the real folder dir, and the folders that
@@ -96,13 +96,13 @@ func locate(dir, name string) (string, []string, error) {
 	if err != nil {
 		return "", nil, err
 	}
-	rel, inside := within(dir, parent)
+	rel, inside := files.Below(parent, dir)
 	if !inside {
 		return "", nil, fmt.Errorf("a link would put %s in %s, outside the target %s; replace the link with a folder", name, parent, dir)
 	}
 	var missing []string
 	for _, folder := range absent {
-		if sub, inside := within(dir, folder); inside {
+		if sub, inside := files.Below(folder, dir); inside {
 			missing = append(missing, sub)
 		}
 	}
@@ -134,10 +134,4 @@ func resolveFolder(path string) (resolved string, missing []string, err error) {
 	}
 	resolved, err = filepath.EvalSymlinks(path)
 	return resolved, nil, err
-}
-
-// within returns path relative to dir, and whether it is dir or lies under it.
-func within(dir, path string) (string, bool) {
-	rel, err := filepath.Rel(dir, path)
-	return rel, err == nil && rel != ".." && !strings.HasPrefix(rel, "../")
 }

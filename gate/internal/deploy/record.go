@@ -13,6 +13,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"time"
+
+	"github.com/legate-ci/legate/watch/files"
 )
 
 // The layout of the state folder.
@@ -134,7 +136,7 @@ func (r *record) claim(ctx context.Context) (err error) {
 func (r *record) release() { r.lock.Close() }
 
 func (r *record) save() error {
-	return writeDurably(filepath.Join(r.dir, recordFile), func(w io.Writer) error {
+	return files.WriteDurably(filepath.Join(r.dir, recordFile), 0o600, func(w io.Writer) error {
 		enc := json.NewEncoder(w)
 		enc.SetIndent("", "  ")
 		return enc.Encode(r)
@@ -146,7 +148,7 @@ func (r *record) discard() error {
 	if err := os.Remove(filepath.Join(r.dir, recordFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if err := syncFolder(os.Open(r.dir)); err != nil {
+	if err := files.SyncDir(os.Open(r.dir)); err != nil {
 		return err
 	}
 	_ = os.RemoveAll(r.dir) // Recover sweeps up a folder that has no record

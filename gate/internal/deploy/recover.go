@@ -10,6 +10,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/legate-ci/legate/watch/files"
 )
 
 // A Choice says what [Recover] does with a file that someone else has changed
@@ -148,12 +150,12 @@ func (out *Recovery) keep(name string, s state, open func() (*os.File, error)) e
 		return err
 	}
 	if s.Type == typeLink {
-		return errors.Join(os.Symlink(string(s.Link), path), syncFolder(os.Open(filepath.Dir(path))))
+		return errors.Join(os.Symlink(string(s.Link), path), files.SyncDir(os.Open(filepath.Dir(path))))
 	}
 	f, err := open()
 	if err != nil {
 		return err
 	}
 	defer f.Close()
-	return writeDurably(path, func(w io.Writer) error { return copyExpecting(w, f, s.SHA256) })
+	return files.WriteDurably(path, 0o600, func(w io.Writer) error { return copyExpecting(w, f, s.SHA256) })
 }

@@ -13,6 +13,8 @@ import (
 	"path/filepath"
 	"syscall"
 	"time"
+
+	"github.com/legate-ci/legate/watch/files"
 )
 
 // A target is the folder deployed to. It is held open, so that no link, whenever
@@ -165,7 +167,7 @@ func (t *target) copyOut(name string, s state, to string) error {
 		return err
 	}
 	defer f.Close()
-	return writeDurably(to, func(w io.Writer) error { return copyExpecting(w, f, s.SHA256) })
+	return files.WriteDurably(to, 0o600, func(w io.Writer) error { return copyExpecting(w, f, s.SHA256) })
 }
 
 func (t *target) mkdir(name string) error {
@@ -176,7 +178,7 @@ func (t *target) mkdir(name string) error {
 }
 
 // syncAbove makes a change to name's entry in its folder durable.
-func (t *target) syncAbove(name string) error { return syncFolder(t.root.Open(filepath.Dir(name))) }
+func (t *target) syncAbove(name string) error { return files.SyncDir(t.root.Open(filepath.Dir(name))) }
 
 func copyAndHash(w io.Writer, r io.Reader) (string, error) {
 	h := sha256.New()

@@ -1,7 +1,6 @@
 package expect
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -10,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+
+	"github.com/legate-ci/legate/watch/files"
 )
 
 type digest = [sha256.Size]byte
@@ -94,17 +95,7 @@ func (u Update) write() error {
 	if err := os.MkdirAll(filepath.Dir(u.Path), 0o777); err != nil {
 		return err
 	}
-	temp, err := os.CreateTemp(filepath.Dir(u.Path), ".legate-golden-")
-	if err != nil {
-		return err
-	}
-	if err = cmp.Or(u.Stream(temp), temp.Chmod(mode), temp.Sync(), temp.Close()); err == nil {
-		err = os.Rename(temp.Name(), u.Path)
-	}
-	if err != nil {
-		os.Remove(temp.Name())
-	}
-	return err
+	return files.WriteDurably(u.Path, mode, u.Stream)
 }
 
 func copySum(w io.Writer, r io.Reader) (digest, error) {
