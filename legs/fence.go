@@ -7,14 +7,14 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/legate-ci/legate/legs/internal/landlock"
+	"github.com/legate-ci/legate/legs/internal/fence"
+	"github.com/legate-ci/legate/legs/internal/fence/registry"
 	"github.com/legate-ci/legate/legs/internal/proc"
-	"github.com/legate-ci/legate/legs/internal/shadow"
-	"github.com/legate-ci/legate/legs/internal/warden"
-	"github.com/legate-ci/legate/watch"
+	"github.com/legate-ci/legate/watch/files"
 )
 
-// A Fence is how the kernel keeps a leg's writes off the real files.
+// A Fence is how the kernel keeps a leg's writes off the real files. Code that
+// depends on what a fence does asks for its [Fence.Traits].
 type Fence string
 
 // The fences, strongest first.
@@ -26,6 +26,71 @@ const (
 	// None holds nothing.
 	None Fence = "none"
 )
+
+// Fences lists the fences, strongest first. The last holds nothing.
+func Fences() (all []Fence) {
+	for _, f := range registry.All() {
+		all = append(all, Fence(f.Name()))
+	}
+	return all
+}
+
+// FenceNames is [Fences] as plain strings.
+func FenceNames() (names []string) {
+	for _, f := range registry.All() {
+		names = append(names, f.Name())
+	}
+	return names
+}
+
+// impl is the fence's implementation. A name that is unknown holds nothing.
+func (f Fence) impl() fence.Fence {
+	impl, _ := registry.Named(string(f))
+	return impl
+}
+
+// Traits say what a fence holds and sees. The zero value promises nothing.
+type Traits struct {
+	// HoldsContent: a leg cannot create, write or remove a protected file.
+	HoldsContent bool
+	// HoldsMetadata: nor can it change one's mode, owner or times.
+	HoldsMetadata bool
+	// HoldsNetwork: only what [Leg.Network] and [Config.Sockets] allow is reached.
+	HoldsNetwork bool
+	// SeesWrites: [Result.Writes] lists what a leg wrote, or tried to.
+	SeesWrites bool
+	// HasLayer: writes succeed, in a throwaway layer that [Runner.Files] shows.
+	HasLayer bool
+	// InPlace: [Config.Copies] and stubs stand at the paths of the files that they replace.
+	InPlace bool
+	// Notes tell people what the fence never does. [Runner.Gaps] adds what is particular to a host.
+	Notes []string
+	// Cure tells people how to get the fence where it does not work.
+	Cure string
+}
+
+// Traits says what the fence holds and sees.
+func (f Fence) Traits() Traits { return Traits(f.impl().Traits()) }
+
+// Hints says how the fence may have caused a leg to fail, given what it printed on standard error.
+func (f Fence) Hints(leg Leg, stderr string) []string {
+	return f.impl().Hints(fence.View{Network: leg.Network}, stderr)
+}
+
+// Probe finds out whether the fence works here; if not, the error is a [*FenceError].
+// A fence that only its building can prove calls open, which should [Open] a runner with it.
+func (f Fence) Probe(scratch *Scratch, open func() error) error {
+	switch conclusive, err := f.impl().Probe(scratch.dir); {
+	case err != nil:
+		return &FenceError{f, err}
+	case !conclusive:
+		return open()
+	}
+	return nil
+}
+
+// ProbeLandlock is [Fence.Probe] for [Landlock], which needs no runner.
+func ProbeLandlock(scratch *Scratch) error { return Landlock.Probe(scratch, nil) }
 
 // A FenceError says that a fence was tried and does not work here.
 type FenceError struct {
@@ -40,90 +105,49 @@ func (e *FenceError) Error() string {
 func (e *FenceError) Unwrap() error { return e.Err }
 
 // Cure says how to get the fence.
-func (e *FenceError) Cure() string {
-	if e.Fence == Landlock {
-		return "landlock needs Linux 6.2 or later, with landlock in the lsm= boot parameter and its system calls allowed; gVisor has none"
-	}
-	return "shadow needs Linux 5.12 or later, and user namespaces that may mount. " +
-		"On Ubuntu: sysctl -w kernel.apparmor_restrict_unprivileged_userns=0. " +
-		"In Docker: --security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined. " +
-		"Inside another sandbox it may not be had at all"
-}
+func (e *FenceError) Cure() string { return e.Fence.Traits().Cure }
 
-// ProbeLandlock tries the fence on a thread of its own, with a write to the
-// scratch folder. Its error is a [*FenceError]. [Shadow] is probed by [Open].
-func ProbeLandlock(scratch *Scratch) error {
-	if err := landlock.Probe(scratch.dir); err != nil {
-		return &FenceError{Landlock, err}
-	}
-	return nil
-}
-
-// setup describes the fence to its warden.
-func (r *Runner) setup() (warden.Setup, error) {
+// spec tells the fence what to hold, in paths that are free of links.
+func (r *Runner) spec() (fence.Spec, error) {
 	c := r.config
-	setup := warden.Setup{Scratch: c.Scratch.dir, Keep: c.Scratch.keep}
-	var writable []string
-	for _, path := range c.Writable {
-		writable = append(writable, watch.Resolve(path))
-	}
-	switch c.Fence {
-	case None:
-	case Landlock:
-		setup.Landlock = append(writable, r.room)
-	case Shadow:
-		path, _ := proc.Getenv(c.startingEnv(), "PATH")
-		roots := c.Protected.Roots()
-		for _, root := range roots {
-			if _, covered := c.Protected.Covers(root); c.Survey && covered { // a glob's folder is not
-				setup.Watched = append(setup.Watched, root)
-			}
+	spec := fence.Spec{Scratch: c.Scratch.dir, Home: r.home, Private: r.fenceDir(), Anchors: slices.Clone(c.Protected.Roots())}
+	for _, root := range spec.Anchors {
+		if _, covered := c.Protected.Covers(root); c.Survey && covered { // a glob's folder is not
+			spec.Survey = append(spec.Survey, root)
 		}
-		setup.Shadow = &shadow.Plan{
-			Dir: r.room + ".fence", Hide: c.Scratch.dir, Room: r.room, Real: writable,
-			Mask: doors(writable), Stubs: r.stubs.covers(path),
-		}
-		return setup, r.completePlan(setup.Shadow, roots)
-	default:
-		return setup, fmt.Errorf("there is no fence named %q", c.Fence)
 	}
-	return setup, nil
-}
-
-func (r *Runner) completePlan(plan *shadow.Plan, protected []string) error {
-	c := r.config
-	plan.Anchors = protected
 	for _, path := range append([]string{c.Dir, c.Subject.Original, os.Getenv("HOME")}, c.Anchors...) {
 		if filepath.IsAbs(path) {
-			plan.Anchors = append(slices.Clip(plan.Anchors), watch.Resolve(path))
+			spec.Anchors = append(spec.Anchors, files.Resolve(path))
+		}
+	}
+	for _, path := range c.Writable {
+		spec.Writable = append(spec.Writable, files.Resolve(path))
+	}
+	if r.traits.InPlace {
+		path, _ := proc.Getenv(c.startingEnv(), "PATH")
+		spec.Stubs = r.stubs.covers(path)
+		for original, copied := range c.Copies {
+			spec.Copies = append(spec.Copies, fence.Cover{At: files.Resolve(original), From: copied})
 		}
 	}
 	for _, path := range c.Sockets {
 		info, err := os.Stat(path)
-		if err != nil {
-			continue // it is as absent for a leg as for anyone
+		if err != nil || !r.traits.HoldsNetwork {
+			continue // one that is missing is as absent for a leg as for anyone
 		}
 		if info.Mode().Type() != fs.ModeSocket {
-			return fmt.Errorf("%s is listed under sockets, but is not a socket", path)
+			return spec, fmt.Errorf("%s is listed under sockets, but is not a socket", path)
 		}
-		plan.Sockets = append(plan.Sockets, watch.Resolve(path))
+		spec.Sockets = append(spec.Sockets, files.Resolve(path))
 	}
-	for original, copied := range c.Copies {
-		plan.Copies = append(plan.Copies, shadow.Cover{At: watch.Resolve(original), From: copied})
-	}
-	return os.Mkdir(plan.Dir, 0o700)
+	return spec, nil
 }
 
-// doors lists the sockets and FIFOs in really writable folders. Whoever has
-// the other end could write on a leg's behalf.
-func doors(writable []string) (found []string) {
-	for _, root := range writable {
-		_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-			if err == nil && entry.Type()&(fs.ModeSocket|fs.ModeNamedPipe) != 0 {
-				found = append(found, path)
-			}
-			return nil
-		})
+// view says how a leg is to see the world, as far as the fence has a choice.
+func (r *Runner) view(leg Leg, route Route) fence.View {
+	return fence.View{
+		Copy:    r.traits.InPlace && route != Original && len(r.config.Copies) > 0,
+		Network: r.traits.HoldsNetwork && leg.Network,
 	}
-	return found
 }

@@ -35,7 +35,7 @@ type Leg struct {
 	Stdin string
 	// Timeout ends the leg and its children. The default is two minutes.
 	Timeout time.Duration
-	// Network gives the leg the host's network under [Shadow].
+	// Network gives the leg the host's network, under a fence that would hold it.
 	Network bool
 	// NeverOriginal sends even a dry run to the copy.
 	NeverOriginal bool
@@ -71,7 +71,7 @@ type Result struct {
 	Duration time.Duration
 	// Killed counts the processes that the leg left behind.
 	Killed int
-	// Writes lists, under [Shadow], what went into the throwaway layer.
+	// Writes lists, if the fence sees writes, what the leg wrote outside the sandbox.
 	Writes []Write
 	// Moves lists, under [Shadow], the names outside the sandbox that it tried to
 	// change by a rename or a link. Across layers these fail, and write nothing.

@@ -12,17 +12,19 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/legate-ci/legate/legs/internal/proc"
+	"github.com/legate-ci/legate/legs/internal/rootfs"
 	"github.com/legate-ci/legate/legs/internal/scan"
 	"github.com/legate-ci/legate/watch"
+	"github.com/legate-ci/legate/watch/files"
 )
 
-// judge applies the first rule to one piece of a leg.
+// judge notes whether one piece of a leg names a protected path or carries a refused flag.
 func (r *reading) judge(m scan.Mention) {
-	if m.Role == scan.Command || r.refusal != nil && r.refusal.Reason == NamesProtected {
+	if m.Role == scan.Command || r.facts.protectedPath != nil {
 		return
 	}
-	if flag, ok := r.refusedFlag(m.Text); ok && r.refusal == nil {
-		r.refusal = &Refusal{Reason: RefusedFlag, Flag: flag, Text: m.Text, Where: r.where}
+	if flag, ok := r.refusedFlag(m.Text); ok && r.facts.refusedFlag == nil {
+		r.facts.refusedFlag = &Refusal{Reason: RefusedFlag, Flag: flag, Text: m.Text, Where: r.where}
 	}
 	if m.Role == scan.Word || len(m.Text) > maxPath {
 		return
@@ -49,11 +51,11 @@ const maxPath = 4096
 func (r *reading) judgePath(path, spelled string) {
 	protected, ok := r.Protected.Covers(path)
 	if !ok && r.view != nil { // an earlier leg may have made a link that only legs see
-		path = resolveIn(r.view, path)
+		path = files.ResolveIn(r.view, path)
 		protected, ok = r.Protected.Covers(path)
 	}
 	if ok && !r.namer.isSubject(path) {
-		r.refusal = &Refusal{Reason: NamesProtected, Path: protected, Text: spelled, Where: r.where}
+		r.facts.protectedPath = &Refusal{Reason: NamesProtected, Path: protected, Text: spelled, Where: r.where}
 	}
 }
 
@@ -94,13 +96,13 @@ const maxArgFile = 4 << 20
 
 // judgeArgFile reads a file of arguments: one on each line, or several.
 func (r *reading) judgeArgFile(path string) {
-	files := cmp.Or[fs.FS](r.view, hostFS{})
-	path = resolveIn(files, path)
-	if info, err := fs.Stat(files, path[1:]); err != nil || !info.Mode().IsRegular() || slices.Contains(r.argFiles, path) {
+	view := cmp.Or[fs.FS](r.view, rootfs.Host{})
+	path = files.ResolveIn(view, path)
+	if info, err := fs.Stat(view, path[1:]); err != nil || !info.Mode().IsRegular() || slices.Contains(r.argFiles, path) {
 		return
 	}
 	r.argFiles = append(r.argFiles, path)
-	f, err := files.Open(path[1:])
+	f, err := view.Open(path[1:])
 	if err != nil {
 		return // nor can the leg read it
 	}

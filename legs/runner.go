@@ -9,10 +9,9 @@ import (
 	"io/fs"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/legate-ci/legate/legs/internal/proc"
-	"github.com/legate-ci/legate/legs/internal/shadow"
+	"github.com/legate-ci/legate/legs/internal/rootfs"
 	"github.com/legate-ci/legate/legs/internal/tree"
 	"github.com/legate-ci/legate/legs/internal/warden"
 )
@@ -35,11 +34,11 @@ type Config struct {
 	// Hold are files that stay open, with their locks, until every leg is
 	// dead, even if this process is killed.
 	Hold []*os.File
-	// Meanwhile, if set, is called while Open waits for the fence. The room then
+	// Meanwhile, if set, is called while Open waits for the fence. That folder then
 	// exists; if the fence fails, it is removed with all that was put in it.
 	Meanwhile func()
 
-	// The rest matters under Shadow alone.
+	// The rest matters only to a fence with the [Traits] to honour it.
 
 	// Sockets are the host's sockets that legs may reach.
 	Sockets []string
@@ -55,7 +54,8 @@ type Config struct {
 // A Runner runs legs one at a time, in one sandbox, behind one fence.
 type Runner struct {
 	config  Config
-	room    string
+	traits  Traits
+	home    string // the folder that legs really write
 	stubs   stubFolder
 	warden  *warden.Warden
 	layered fs.FS // the legs' view, once it differs from the host's
@@ -71,32 +71,38 @@ func Open(config Config) (*Runner, error) {
 	if config.Protected == nil || config.Scratch == nil {
 		return nil, errors.New("a runner needs the protected paths and a scratch folder")
 	}
-	r := &Runner{config: config, room: config.Scratch.Room(config.Room)}
-	r.stubs = stubFolder{r.room + "/stubs", config.Stubs}
+	if !slices.Contains(Fences(), config.Fence) {
+		return nil, fmt.Errorf("there is no fence named %q", config.Fence)
+	}
+	r := &Runner{config: config, traits: config.Fence.Traits(), home: config.Scratch.Room(config.Room)}
+	r.stubs = stubFolder{r.home + "/stubs", config.Stubs}
 	for _, path := range append([]string{config.Scratch.dir}, config.Writable...) {
 		if protected, ok := config.Protected.Overlaps(path); ok {
 			return nil, fmt.Errorf("legs would really write %s, which overlaps the protected path %s", path, protected)
 		}
 	}
-	if err := os.Mkdir(r.room, 0o700); err != nil {
+	if err := os.Mkdir(r.home, 0o700); err != nil {
 		return nil, err
 	}
 	if err := r.start(); err != nil {
-		return nil, errors.Join(err, tree.Remove(r.room+".fence"), tree.Remove(r.room))
+		return nil, errors.Join(err, tree.Remove(r.fenceDir()), tree.Remove(r.home))
 	}
 	return r, nil
 }
+
+// fenceDir is where the fence may keep files of its own.
+func (r *Runner) fenceDir() string { return r.home + ".fence" }
 
 func (r *Runner) start() error {
 	if err := r.stubs.write(); err != nil {
 		return err
 	}
-	setup, err := r.setup()
+	spec, err := r.spec()
 	if err != nil {
 		return err
 	}
 	if r.warden, err = r.config.Scratch.warden(r.config.Fence); err == nil {
-		await := r.warden.SetUp(setup, append(slices.Clip(r.config.Hold), r.config.Scratch.inUse))
+		await := r.warden.SetUp(spec, r.config.Scratch.keep, append(slices.Clip(r.config.Hold), r.config.Scratch.inUse))
 		if r.config.Meanwhile != nil {
 			r.config.Meanwhile()
 		}
@@ -104,7 +110,7 @@ func (r *Runner) start() error {
 			r.warden.Close()
 		}
 	}
-	if err != nil && r.config.Fence != None {
+	if err != nil && r.traits.HoldsContent {
 		return &FenceError{r.config.Fence, err}
 	}
 	return err
@@ -126,11 +132,7 @@ func (r *Runner) Run(ctx context.Context, leg Leg, stdout, stderr io.Writer) (Re
 		Argv: launch.Argv, Env: r.environment(leg, launch.Route, dir), Dir: dir, Stdin: leg.Stdin,
 		Timeout: cmp.Or(leg.Timeout, defaultTimeout), MaxOutput: MaxOutput,
 	}
-	var view shadow.View
-	if r.config.Fence == Shadow {
-		view = shadow.View{Copy: launch.Route != Original && len(r.config.Copies) > 0, Network: leg.Network}
-	}
-	outcome, err := r.warden.Run(ctx, cmd, view, stdout, stderr)
+	outcome, err := r.warden.Run(ctx, cmd, r.view(leg, launch.Route), stdout, stderr)
 	if errors.Is(err, ErrLost) {
 		proc.KillMarked(r.config.mark())
 		return result, err
@@ -140,8 +142,8 @@ func (r *Runner) Run(ctx context.Context, leg Leg, stdout, stderr io.Writer) (Re
 	}
 	result.Signal, result.TimedOut = outcome.Signal, outcome.Cause == proc.TimedOut
 	result.Duration, result.Killed = outcome.Duration, outcome.Killed
-	for _, c := range outcome.Changes {
-		result.Writes, r.layered = append(result.Writes, Write{c.Path, c.Kind, c.Dir}), r.warden.View()
+	for _, w := range outcome.Writes {
+		result.Writes, r.layered = append(result.Writes, Write(w)), r.warden.View()
 	}
 	for _, m := range outcome.Moves {
 		result.Moves = append(result.Moves, Move(m))
@@ -169,36 +171,28 @@ func (r *Runner) Files() fs.FS {
 	if view := r.warden.View(); view != nil {
 		return view
 	}
-	return hostFS{}
+	return rootfs.Host{}
 }
 
-// Gaps says, for people, where the [Shadow] fence falls short on this host.
+// Gaps says, for people, where the fence falls short on this host.
 // If listing matters, it includes where [Result.Writes] may.
 func (r *Runner) Gaps(listing bool) (notes []string) {
-	gaps := r.warden.Gaps
-	for _, path := range gaps.Blind {
-		notes = append(notes, "a write to "+path+" fails, but the attempt is not seen: no copy-on-write layer can take it")
-	}
-	if len(gaps.Porous) > 0 {
-		notes = append(notes, "read-only, for want of a layer, and a FIFO there still reaches its reader: "+strings.Join(gaps.Porous, ", "))
-	}
-	if gaps.Deaf != "" {
-		notes = append(notes, "a rename or link that fails across layers is not seen, since seccomp cannot report it here: "+gaps.Deaf)
-	}
-	if listing && gaps.OwnFilesOnly {
-		notes = append(notes, "a write to or below what has another owner or group may fail unseen, and is then not in writes")
+	for _, gap := range r.warden.Gaps {
+		if listing || !gap.OnlyListing {
+			notes = append(notes, gap.Note)
+		}
 	}
 	return notes
 }
 
-// Close takes the fence down, and removes the room unless the scratch is kept.
+// Close takes the fence down, and removes the runner's folder unless the scratch is kept.
 func (r *Runner) Close() error {
 	awaitWarden := r.warden.Dismiss() // its legs have been killed, so no removal need wait for it
 	defer awaitWarden()
-	fence := make(chan error)
-	go func() { fence <- tree.Remove(r.room + ".fence") }()
+	removed := make(chan error)
+	go func() { removed <- tree.Remove(r.fenceDir()) }()
 	if r.config.Scratch.keep {
-		return <-fence
+		return <-removed
 	}
-	return errors.Join(tree.Remove(r.room), <-fence)
+	return errors.Join(tree.Remove(r.home), <-removed)
 }

@@ -1,6 +1,7 @@
 package legs
 
 import (
+	"context"
 	"crypto/rand"
 	"encoding/hex"
 	"errors"
@@ -10,24 +11,23 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"syscall"
 	"time"
 
 	"github.com/legate-ci/legate/legs/internal/tree"
 	"github.com/legate-ci/legate/legs/internal/warden"
-	"github.com/legate-ci/legate/watch"
+	"github.com/legate-ci/legate/watch/files"
 )
 
-// A Scratch is one run's private folder, which holds a room for each [Runner].
+// A Scratch is one run's private folder, which holds a folder for each [Runner].
 // If the run is killed its wardens remove it, and if they are too, [Sweep] does.
 type Scratch struct {
 	dir  string
 	keep bool
 	// The run locks the folder, and its wardens share a lock on a file in it.
 	owned, inUse *os.File
-	// A warden for Shadow that no runner has taken yet.
-	early atomic.Pointer[func() (*warden.Warden, error)]
+	// early holds, by fence, a function that returns a warden which no runner has taken yet.
+	early sync.Map
 }
 
 const (
@@ -46,7 +46,7 @@ func NewScratch(parent string, keep bool) (*Scratch, error) {
 	if keep {
 		prefix = keptPrefix
 	}
-	return &Scratch{dir: filepath.Join(watch.Resolve(parent), prefix+hex.EncodeToString(id)), keep: keep}, err
+	return &Scratch{dir: filepath.Join(files.Resolve(parent), prefix+hex.EncodeToString(id)), keep: keep}, err
 }
 
 // Dir is the folder's path.
@@ -58,19 +58,21 @@ func (s *Scratch) Room(name string) string { return s.dir + "/" + name }
 // Expect says that a runner with this fence is likely to be opened. It starts the
 // process for it, which then gets ready while other work goes on. It writes nothing.
 func (s *Scratch) Expect(fence Fence) {
-	spawn := sync.OnceValues(func() (*warden.Warden, error) { return warden.Spawn(true) })
-	if fence == Shadow && s.early.CompareAndSwap(nil, &spawn) {
+	if !fence.Traits().HasLayer {
+		return // the others are ready at once
+	}
+	spawn := sync.OnceValues(func() (*warden.Warden, error) { return warden.Spawn(fence.impl()) })
+	if _, expected := s.early.LoadOrStore(fence, spawn); !expected {
 		_, _ = spawn() // whoever takes it gets the error
 	}
 }
 
+// warden takes the warden that was started early for a fence, or starts one.
 func (s *Scratch) warden(fence Fence) (*warden.Warden, error) {
-	if fence == Shadow {
-		if early := s.early.Swap(nil); early != nil {
-			return (*early)()
-		}
+	if spawn, ok := s.early.LoadAndDelete(fence); ok {
+		return spawn.(func() (*warden.Warden, error))()
 	}
-	return warden.Spawn(fence == Shadow)
+	return warden.Spawn(fence.impl())
 }
 
 // Create makes the folder.
@@ -80,8 +82,8 @@ func (s *Scratch) Create() (err error) {
 		if err = os.Mkdir(s.dir, 0o700); err != nil {
 			return err
 		}
-		if s.owned, err = lock(s.dir, 0, syscall.LOCK_EX); err == nil {
-			if s.inUse, err = lock(s.dir+"/"+inUseName, os.O_CREATE, syscall.LOCK_SH); err != nil {
+		if s.owned, err = lock(s.dir, 0, files.Exclusive, true); err == nil {
+			if s.inUse, err = lock(s.dir+"/"+inUseName, os.O_CREATE, files.Shared, true); err != nil {
 				_ = s.owned.Close()
 			}
 		}
@@ -97,8 +99,8 @@ func (s *Scratch) Create() (err error) {
 
 // Remove deletes the folder, unless it is kept or was never created.
 func (s *Scratch) Remove() error {
-	if early := s.early.Swap(nil); early != nil {
-		if unused, err := (*early)(); err == nil {
+	for fence := range s.early.Range {
+		if unused, err := s.warden(fence.(Fence)); err == nil {
 			unused.Close()
 		}
 	}
@@ -113,13 +115,17 @@ func (s *Scratch) Remove() error {
 	return tree.Remove(s.dir)
 }
 
-func lock(path string, create, how int) (*os.File, error) {
+// lock opens a path and locks it. Unless it may wait, another's lock is the error EWOULDBLOCK.
+func lock(path string, create int, kind files.LockKind, wait bool) (*os.File, error) {
 	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK|create, 0o600)
 	if err != nil {
 		return nil, err
 	}
-	for err = syscall.EINTR; errors.Is(err, syscall.EINTR); {
-		err = syscall.Flock(int(f.Fd()), how)
+	locked, err := files.TryLock(f, kind)
+	if err == nil && !locked {
+		if err = syscall.EWOULDBLOCK; wait {
+			err = files.Lock(context.Background(), f, kind)
+		}
 	}
 	if err != nil {
 		_ = f.Close()
@@ -142,7 +148,7 @@ func Sweep(parent string) (removed []string, err error) {
 			continue
 		}
 		dir := filepath.Join(parent, entry.Name())
-		owned, lockErr := lock(dir, 0, syscall.LOCK_EX|syscall.LOCK_NB)
+		owned, lockErr := lock(dir, 0, files.Exclusive, false)
 		if lockErr != nil {
 			continue // its run is alive
 		}
@@ -159,7 +165,7 @@ func Sweep(parent string) (removed []string, err error) {
 func sweep(dir string) error {
 	const patience = 15 * time.Second // longer than a warden tries to kill
 	for giveUp := time.Now().Add(patience); time.Now().Before(giveUp); time.Sleep(time.Millisecond) {
-		f, err := lock(dir+"/"+inUseName, 0, syscall.LOCK_EX|syscall.LOCK_NB)
+		f, err := lock(dir+"/"+inUseName, 0, files.Exclusive, false)
 		if err == nil {
 			_ = f.Close()
 		}

@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/legate-ci/legate/legs/internal/fence"
 	"github.com/legate-ci/legate/legs/internal/scan"
-	"github.com/legate-ci/legate/legs/internal/shadow"
 )
 
 // A Stub is a command that is recorded and not run.
@@ -94,7 +94,7 @@ func (f stubFolder) collect() (map[string][]byte, error) {
 
 // covers puts each stub over the real command, wherever a script might call it.
 // A link is covered itself: its target may serve other commands.
-func (f stubFolder) covers(path string) []shadow.Cover {
+func (f stubFolder) covers(path string) []fence.Cover {
 	if len(f.stubs) == 0 {
 		return nil
 	}
@@ -104,11 +104,11 @@ func (f stubFolder) covers(path string) []shadow.Cover {
 			folders = append(folders, resolved)
 		}
 	}
-	var covers []shadow.Cover
+	var covers []fence.Cover
 	for _, s := range f.stubs {
 		for _, dir := range folders {
 			if info, err := os.Lstat(dir + "/" + s.Name); err == nil && info.Mode().Type()&^fs.ModeSymlink == 0 {
-				covers = append(covers, shadow.Cover{At: dir + "/" + s.Name, From: f.bin() + "/" + s.Name})
+				covers = append(covers, fence.Cover{At: dir + "/" + s.Name, From: f.bin() + "/" + s.Name})
 			}
 		}
 	}

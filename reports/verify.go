@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/legate-ci/legate/legs"
 )
 
 // Present is the gate as it stands now, for a report to be held against.
@@ -50,7 +52,7 @@ func Verify(r *Report, now Present) []Mismatch {
 	if r.Fence.strength() == 0 && r.Verdict == VerdictPass {
 		m.add("fence", "the report names no fence that this legate knows (%q)", r.Fence)
 	} else if now.WeakestFence != "" && now.WeakestFence.strength() == 0 {
-		m.add("fence", "%q is not a fence: name shadow, landlock or none", now.WeakestFence)
+		m.add("fence", "%q is not a fence: name one of %s", now.WeakestFence, strings.Join(legs.FenceNames(), ", "))
 	} else if r.Fence.strength() < now.WeakestFence.strength() {
 		m.add("fence", "the report's fence is %s, which is weaker than %s", cmp.Or(r.Fence, "absent"), now.WeakestFence)
 	}

@@ -1,5 +1,11 @@
 package reports
 
+import (
+	"slices"
+
+	"github.com/legate-ci/legate/legs"
+)
+
 // A Verdict is the result of a whole run.
 type Verdict string
 
@@ -47,15 +53,9 @@ const (
 
 // strength orders fences. One that is unknown is weaker than all.
 func (f Fence) strength() int {
-	switch f {
-	case FenceShadow:
-		return 3
-	case FenceLandlock:
-		return 2
-	case FenceNone:
-		return 1
-	}
-	return 0
+	weakestFirst := legs.FenceNames()
+	slices.Reverse(weakestFirst)
+	return slices.Index(weakestFirst, string(f)) + 1
 }
 
 // A Reason names the safety rule behind a refusal.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/legate-ci/legate/cmd/legate/internal/usage"
+	"github.com/legate-ci/legate/legs"
 	"github.com/legate-ci/legate/reports"
 )
 
@@ -59,7 +60,7 @@ func wholeRunOptions() []option {
 	return []option{fileOption, subjectOption, reportDirOption, {
 		Flag: usage.Flag{
 			Name: "fence", Arg: "NAME", Help: "use this fence, whatever the manifest says",
-			Value: usage.Value{Choices: []string{"auto", "shadow", "landlock", "none"}},
+			Value: usage.Value{Choices: append([]string{"auto"}, legs.FenceNames()...)},
 		},
 		field: func(c *call) any { return &c.opts.Fence },
 	}, {

@@ -3,6 +3,7 @@ package main
 import (
 	"github.com/legate-ci/legate/cmd/legate/internal/usage"
 	"github.com/legate-ci/legate/gate"
+	"github.com/legate-ci/legate/legs"
 	"github.com/legate-ci/legate/reports"
 )
 
@@ -24,7 +25,7 @@ func verifyCommand() command {
 		options: []option{fileOption, subjectOption, {
 			Flag: usage.Flag{
 				Name: "fence", Arg: "WEAKEST", Help: "the weakest fence to accept",
-				Value: usage.Value{Choices: []string{"shadow", "landlock", "none"}},
+				Value: usage.Value{Choices: legs.FenceNames()},
 			},
 			field: func(c *call) any { return &c.opts.Fence },
 		}, trustOption},

@@ -7,6 +7,8 @@ import (
 	"unicode"
 
 	"gopkg.in/yaml.v3"
+
+	"github.com/legate-ci/legate/legs"
 )
 
 var (
@@ -18,7 +20,7 @@ var (
 	stubKeys    = []string{"exit", "stdout", "stderr"}
 	scrubKeys   = []string{"keys", "patterns"}
 
-	fences    = []string{"auto", "shadow", "landlock", "none"}
+	fences    = append([]string{"auto"}, legs.FenceNames()...)
 	languages = []string{"python", "shell", "javascript", "typescript", "ruby", "perl", "sh", "bash", "node"}
 )
 

@@ -97,3 +97,5 @@ func KillMarked(mark string) {
 		}
 	}
 }
+
+func onMainThread() bool { return unix.Gettid() == unix.Getpid() }

@@ -32,3 +32,5 @@ func pipe() (r, w int, err error) {
 func childAttr(*int, bool) *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
 
 func descendants() []relative { return nil }
+
+func onMainThread() bool { return false }

@@ -11,34 +11,33 @@ import (
 	"bufio"
 	"errors"
 	"io"
-	"reflect"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/legate-ci/legate/legs/internal/fence"
 	"github.com/legate-ci/legate/legs/internal/proc"
-	"github.com/legate-ci/legate/legs/internal/shadow"
+	"github.com/legate-ci/legate/legs/internal/wire"
 )
 
-// processName is argv[0] of a warden, and how it knows that it is one.
+// processName is argv[0] of a warden, and how it knows that it is one. Its one
+// argument is the name of its fence.
 const processName = "legate-warden"
 
 // controlFD is the warden's end of its socket.
 const controlFD = 3
 
-// A Setup says what a warden is to hold. With neither fence it only minds processes.
-type Setup struct {
-	Shadow   *shadow.Plan
-	Watched  []string // under shadow, the paths to find blind spots in
-	Landlock []string // under landlock, where legs may write
-	Scratch  string   // the run's folder, for trial writes
-	Keep     bool     // leave Scratch behind even if legate is killed
+// A setup is the first message to a warden.
+type setup struct {
+	Spec     fence.Spec
+	Handover []byte // see [fence.Handover]
+	Keep     bool   // leave the scratch folder behind even if legate is killed
 }
 
 // A request runs a command. With no command it stops the running one, if any.
 type request struct {
 	Command proc.Command
-	View    shadow.View
+	View    fence.View
 	Quit    bool
 }
 
@@ -47,10 +46,8 @@ type reply struct {
 	Stream  int
 	Output  []byte
 	Error   string
-	Exit    proc.Exit
-	Changes []shadow.Change
-	Moves   []shadow.Move
-	Gaps    shadow.Gaps
+	Outcome Outcome
+	Gaps    []fence.Gap
 }
 
 // A conn is one end of the socket. It blocks in the kernel, not in Go's poller,
@@ -66,7 +63,7 @@ func newConn(fd int) *conn { return &conn{fd: fd, in: bufio.NewReader(socket(fd)
 // queue adds a message, given by its address, to those that the next send writes.
 func (c *conn) queue(message any) error {
 	const plenty = 4 << 10
-	if c.out = encode(c.out, reflect.ValueOf(message).Elem()); len(c.out) < plenty {
+	if c.out = wire.Append(c.out, message); len(c.out) < plenty {
 		return nil
 	}
 	return c.flush()
@@ -81,7 +78,7 @@ func (c *conn) flush() error {
 }
 
 // receive reads a message into the zero value that it is given the address of.
-func (c *conn) receive(message any) error { return decode(c.in, reflect.ValueOf(message).Elem()) }
+func (c *conn) receive(message any) error { return wire.Read(c.in, message) }
 
 // maxAttached is the most descriptors that Linux passes at once.
 const maxAttached = 253

@@ -7,15 +7,17 @@ import (
 	"runtime"
 	"syscall"
 
-	"github.com/legate-ci/legate/legs/internal/landlock"
+	"github.com/legate-ci/legate/legs/internal/fence"
+	"github.com/legate-ci/legate/legs/internal/fence/registry"
 	"github.com/legate-ci/legate/legs/internal/proc"
-	"github.com/legate-ci/legate/legs/internal/shadow"
 	"github.com/legate-ci/legate/legs/internal/tree"
 )
 
 func init() {
-	if len(os.Args) == 1 && os.Args[0] == processName {
-		serve()
+	if len(os.Args) == 2 && os.Args[0] == processName {
+		if f, known := registry.Named(os.Args[1]); known {
+			serve(f.Enforcer())
+		}
 		syscall.Exit(0)
 	}
 }
@@ -27,9 +29,9 @@ func init() {
 // the conn passes it on when a request needs another view.
 type server struct {
 	*conn
-	setup     Setup
-	world     *shadow.World
-	launchers map[shadow.View]thread
+	setup     setup
+	enforcer  fence.Enforcer
+	launchers map[fence.View]thread
 	spare     thread    // proved the fence; it becomes the first launcher that needs no network
 	outside   thread    // the main one, which no fence holds
 	done      chan bool // true if legate said goodbye
@@ -57,9 +59,9 @@ func (t thread) begin(work func() error) (wait func() error) {
 	return func() error { return <-result }
 }
 
-func serve() {
+func serve(enforcer fence.Enforcer) {
 	s := &server{
-		conn: newConn(controlFD), launchers: map[shadow.View]thread{}, spare: newThread(),
+		conn: newConn(controlFD), enforcer: enforcer, launchers: map[fence.View]thread{}, spare: newThread(),
 		outside: make(thread), done: make(chan bool), buffer: make([]byte, 64<<10),
 	}
 	if s.prepare() != nil {
@@ -70,8 +72,8 @@ func serve() {
 		case work := <-s.outside:
 			work()
 		case goodbye := <-s.done:
-			if !goodbye && !s.setup.Keep && (s.world == nil || s.world.Unmount() == nil) {
-				_ = tree.Remove(s.setup.Scratch) // legate was killed; recover is the second chance
+			if !goodbye && !s.setup.Keep && enforcer.Release() == nil {
+				_ = tree.Remove(s.setup.Spec.Scratch) // legate was killed; recover is the second chance
 			}
 			return
 		}
@@ -81,28 +83,26 @@ func serve() {
 // prepare builds the fence and answers the setup. The view's root, if there is
 // one, goes with the greeting.
 func (s *server) prepare() error {
-	clones := s.greeting()
-	isolated := s.spare.begin(isolate) // slow, and needs no setup
-	proc.SurviveSignals()              // one that is meant for legate must not end the only process that can clean up
+	handedOver := s.greeting()
+	isolated := s.spare.begin(s.enforcer.Isolate) // slow, and needs no setup
+	proc.SurviveSignals()                         // one that is meant for legate must not end the only process that can clean up
 	err := errors.Join(proc.WithholdDescriptors(), proc.AdoptOrphans())
 	s.greeting() // the files to hold, which are never closed
 	if gone := s.receive(&s.setup); gone != nil {
 		return gone
 	}
-	if s.setup.Shadow != nil {
-		s.world = shadow.New(*s.setup.Shadow, clones)
-	}
-	entered := s.spare.begin(s.enter) // part of the proof that the fence works here
-	if s.world != nil {
-		built := s.world.Build() // even after an error: the thread that enters waits for it
-		err = cmp.Or(err, built)
+	if err = cmp.Or(err, s.enforcer.Configure(s.setup.Spec, fence.Handover{Data: s.setup.Handover, Files: handedOver})); err == nil {
+		entered := s.spare.begin(s.enforcer.Enter) // part of the proof that the fence works here
+		err = cmp.Or(s.enforcer.Build(), isolated(), entered())
 	}
 	var ready reply
 	var attached []int
-	if err = cmp.Or(err, isolated(), entered()); err != nil {
+	if err != nil {
 		ready.Error = err.Error()
-	} else if s.world != nil {
-		attached, ready.Gaps = []int{int(s.world.Root().Fd())}, s.world.Gaps(s.setup.Watched)
+	} else if root, gaps := s.enforcer.Describe(); root >= 0 {
+		attached, ready.Gaps = []int{root}, gaps
+	} else {
+		ready.Gaps = gaps
 	}
 	// If legate is gone, the next reading finds out.
 	_, _ = s.greet(attached...), s.send(&ready)
@@ -112,42 +112,21 @@ func (s *server) prepare() error {
 	return err
 }
 
-// isolate takes the calling thread off the host's network, if the fence can.
-func isolate() error {
-	if !shadow.Started() {
-		return nil
-	}
-	return shadow.LeaveNetwork()
-}
-
-// enter puts the calling thread behind the fence.
-func (s *server) enter() error {
-	switch {
-	case s.world != nil:
-		return s.world.Enter()
-	case s.setup.Landlock != nil:
-		return landlock.Restrict(s.setup.Landlock, s.setup.Scratch)
-	}
-	return nil
-}
-
 // launcher returns a view's thread, which it readies if need be. It is called on self.
-func (s *server) launcher(view shadow.View, self thread) (t thread, err error) {
+func (s *server) launcher(view fence.View, self thread) (t thread, err error) {
 	if t, ok := s.launchers[view]; ok {
 		return t, nil
 	}
 	var steps []func() error
 	switch {
 	case view.Network:
-		t, steps = newThread(), append(steps, s.enter)
+		t, steps = newThread(), append(steps, s.enforcer.Enter)
 	case s.spare == nil:
-		t, steps = newThread(), append(steps, isolate, s.enter)
+		t, steps = newThread(), append(steps, s.enforcer.Isolate, s.enforcer.Enter)
 	default:
 		t, s.spare = s.spare, nil
 	}
-	if s.world != nil {
-		steps = append(steps, func() error { return s.world.Confine(view.Copy) })
-	}
+	steps = append(steps, func() error { return s.enforcer.Confine(view) })
 	for _, step := range steps {
 		if t != self {
 			step = t.begin(step)
@@ -184,23 +163,15 @@ func (s *server) serveFrom(self thread, req request) {
 
 func (s *server) run(cmd proc.Command) *reply {
 	if s.in.Buffered() > 0 { // the stop came with the request
-		return &reply{Exit: proc.Exit{Code: -1, Cause: proc.Stopped}}
+		return &reply{Outcome: Outcome{Exit: proc.Exit{Code: -1, Cause: proc.Stopped}}}
 	}
 	exit, err := proc.Run(cmd, proc.Parent{
 		Stop: s.fd, Reaper: true, Buffer: s.buffer,
 		Output: func(fd int, p []byte) error { return s.queue(&reply{Stream: fd, Output: p}) },
 	})
-	end := &reply{Exit: exit}
-	if s.world != nil {
-		end.Moves = s.world.Moves()
-	}
-	if err == nil && s.world != nil && !s.world.Unchanged() {
-		err = s.outside.begin(func() (err error) {
-			end.Changes, err = s.world.Changes()
-			return err
-		})()
-	}
-	if err != nil {
+	seen, collectErr := s.enforcer.Collect(func(work func() error) error { return s.outside.begin(work)() })
+	end := &reply{Outcome: Outcome{exit, seen}}
+	if err = cmp.Or(err, collectErr); err != nil {
 		end.Error = err.Error()
 	}
 	return end

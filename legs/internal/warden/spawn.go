@@ -7,25 +7,20 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/legate-ci/legate/legs/internal/fence"
 	"github.com/legate-ci/legate/legs/internal/proc"
-	"github.com/legate-ci/legate/legs/internal/shadow"
 )
 
-// Spawn starts a warden, for the shadow fence or for another, and does not wait for it.
-func Spawn(shadowed bool) (_ *Warden, err error) {
-	w := &Warden{}
-	var clones []int
-	if shadowed {
-		w.rights, clones, err = shadow.Start(w.start, w.Close)
-	} else if _, err = w.start(&syscall.SysProcAttr{}); err != nil {
-		err = fmt.Errorf("cannot start the process that supervises legs: %w", err)
-	}
+// Spawn starts a warden for a fence, and does not wait for it.
+func Spawn(f fence.Fence) (*Warden, error) {
+	w := &Warden{fence: f}
+	handover, err := f.Launch(w)
 	if err != nil {
 		return nil, err
 	}
-	err = w.conn.greet(clones...)
-	for _, clone := range clones {
-		_ = unix.Close(clone)
+	w.handover, err = handover.Data, w.conn.greet(handover.Files...)
+	for _, fd := range handover.Files {
+		_ = unix.Close(fd)
 	}
 	if err != nil {
 		w.Close()
@@ -34,8 +29,8 @@ func Spawn(shadowed bool) (_ *Warden, err error) {
 	return w, nil
 }
 
-// start creates the process, which waits to be greeted.
-func (w *Warden) start(attr *syscall.SysProcAttr) (pid int, err error) {
+// Start creates the process, which waits to be greeted. Only a fence's Launch calls it.
+func (w *Warden) Start(attr *syscall.SysProcAttr) (pid int, err error) {
 	attr.Setsid = true // so that neither it nor a leg has a terminal
 	self, err := proc.Self()
 	if err != nil {
@@ -60,7 +55,7 @@ func (w *Warden) start(attr *syscall.SysProcAttr) (pid int, err error) {
 	defer unix.Close(ends[1])
 
 	fds := []uintptr{null.Fd(), null.Fd(), null.Fd(), controlFD: uintptr(ends[1])}
-	if w.pid, err = proc.Start(self, []string{processName}, nil, "/", fds, attr); err != nil {
+	if w.pid, err = proc.Start(self, []string{processName, w.fence.Name()}, nil, "/", fds, attr); err != nil {
 		_ = unix.Close(ends[0])
 		return 0, err
 	}

@@ -11,8 +11,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/legate-ci/legate/legs/internal/fence"
 	"github.com/legate-ci/legate/legs/internal/proc"
-	"github.com/legate-ci/legate/legs/internal/shadow"
+	"github.com/legate-ci/legate/legs/internal/rootfs"
 )
 
 // ErrLost means that the warden died. What its leg did is then unknown.
@@ -20,42 +21,39 @@ var ErrLost = errors.New("the process that supervises legs was killed")
 
 // A Warden is legate's end of a warden process. It runs one command at a time.
 type Warden struct {
-	// Gaps are those of its shadow fence.
-	Gaps shadow.Gaps
+	// Gaps are those of its fence.
+	Gaps []fence.Gap
 
-	pid     int
-	rights  shadow.Rights
-	greeted bool
-	root    *os.File
-	conn    *conn
-	sending sync.Mutex
+	pid      int
+	fence    fence.Fence
+	handover []byte
+	greeted  bool
+	root     *os.File
+	conn     *conn
+	sending  sync.Mutex
 }
 
-// An Outcome is how a command ended, and under shadow what it wrote.
+// An Outcome is how a command ended, and what the fence saw it do.
 type Outcome struct {
 	proc.Exit
-	Changes []shadow.Change
-	Moves   []shadow.Move
+	fence.Seen
 }
 
 // SetUp has the fence built, and does not wait for it. The warden keeps the held
 // files open, and so their locks held, until its legs are dead.
-func (w *Warden) SetUp(setup Setup, held []*os.File) (await func() error) {
-	if setup.Shadow != nil {
-		setup.Shadow.Rights = w.rights
-	}
+func (w *Warden) SetUp(spec fence.Spec, keepScratch bool, held []*os.File) (await func() error) {
 	var fds []int
 	for _, f := range held {
 		fds = append(fds, int(f.Fd()))
 	}
-	if w.greeted = true; w.conn.greet(fds...) != nil || w.send(&setup) != nil {
+	if w.greeted = true; w.conn.greet(fds...) != nil || w.send(&setup{spec, w.handover, keepScratch}) != nil {
 		return func() error { return ErrLost }
 	}
-	return func() error { return w.awaitFence(setup.Shadow != nil) }
+	return w.awaitFence
 }
 
 // awaitFence returns once the fence has been built and proved.
-func (w *Warden) awaitFence(shadowed bool) error {
+func (w *Warden) awaitFence() error {
 	if fds := w.conn.greeting(); len(fds) == 1 {
 		w.root = os.NewFile(uintptr(fds[0]), "/")
 	}
@@ -65,7 +63,7 @@ func (w *Warden) awaitFence(shadowed bool) error {
 		return ErrLost
 	case ready.Error != "":
 		return errors.New(ready.Error)
-	case shadowed && w.root == nil:
+	case w.fence.Traits().HasLayer && w.root == nil:
 		return errors.New("the view was not handed over")
 	}
 	w.Gaps = ready.Gaps
@@ -80,7 +78,7 @@ func (w *Warden) send(message any) error {
 
 // Run runs cmd and returns when all its processes are dead. A writer's error
 // or the end of ctx stops it; the outcome still says what it wrote.
-func (w *Warden) Run(ctx context.Context, cmd proc.Command, view shadow.View, stdout, stderr io.Writer) (Outcome, error) {
+func (w *Warden) Run(ctx context.Context, cmd proc.Command, view fence.View, stdout, stderr io.Writer) (Outcome, error) {
 	if w.send(&request{Command: cmd, View: view}) != nil {
 		return Outcome{}, ErrLost
 	}
@@ -104,9 +102,9 @@ func (w *Warden) Run(ctx context.Context, cmd proc.Command, view shadow.View, st
 		}
 		switch {
 		case r.Error != "":
-			return Outcome{r.Exit, r.Changes, r.Moves}, errors.New(r.Error)
+			return r.Outcome, errors.New(r.Error)
 		case r.Stream == 0:
-			return Outcome{r.Exit, r.Changes, r.Moves}, writeErr
+			return r.Outcome, writeErr
 		case writeErr != nil:
 		case r.Stream == 1:
 			_, writeErr = stdout.Write(r.Output)
@@ -119,12 +117,12 @@ func (w *Warden) Run(ctx context.Context, cmd proc.Command, view shadow.View, st
 	}
 }
 
-// View returns the files as legs see them under shadow, and nil otherwise.
+// View returns the files as legs see them, or nil if they see the host's.
 func (w *Warden) View() fs.FS {
 	if w.root == nil {
 		return nil
 	}
-	return shadow.Files(w.root)
+	return rootfs.At(w.root)
 }
 
 // Close ends the warden and waits for it, and so for the end of its mounts.

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/legate-ci/legate/watch/files"
 )
 
 // name returns a new path in dir.
@@ -40,7 +42,7 @@ func (w *World) overlay(at, lower string, m mount) error {
 // outOfReach reports whether a layer over dir could take no write: this user
 // may not add to it, and the kernel can copy up nothing that is in it.
 func (w *World) outOfReach(dir string) bool {
-	if w.plan.AllIDs || unix.Access(dir, unix.W_OK) == nil || slices.ContainsFunc(w.plan.Anchors, func(p string) bool { return under(p, dir) }) {
+	if w.plan.AllIDs || unix.Access(dir, unix.W_OK) == nil || slices.ContainsFunc(w.plan.Anchors, func(p string) bool { return files.Within(p, dir) }) {
 		return false
 	}
 	entries, err := os.ReadDir(dir)
@@ -53,7 +55,7 @@ func (w *World) overlayIn(store, at, lower string, m mount) error {
 	if err := errors.Join(os.Mkdir(l.upper, 0o700), os.Mkdir(work, 0o700)); err != nil {
 		return err
 	}
-	if err := w.furnish(l); err != nil {
+	if err := w.makeFolders(l); err != nil {
 		return err
 	}
 	flags := uintptr(unix.MS_NODEV)
@@ -78,14 +80,14 @@ func (w *World) overlayIn(store, at, lower string, m mount) error {
 	return nil
 }
 
-// furnish gives a layer its top folder, and those that lead to an anchor. The
+// makeFolders gives a layer its top folder, and those that lead to an anchor. The
 // kernel cannot copy a folder up whose owner is not mapped, so a write below
 // one would otherwise fail and leave no trace.
-func (w *World) furnish(l *layer) error {
+func (w *World) makeFolders(l *layer) error {
 	folders := []string{l.at}
 	if !w.plan.AllIDs && l.lower == l.at {
 		for _, p := range w.plan.Anchors {
-			for ; p != l.at && under(p, l.at); p = filepath.Dir(p) {
+			for ; p != l.at && files.Within(p, l.at); p = filepath.Dir(p) {
 				if info, err := os.Lstat(p); err == nil && info.IsDir() {
 					folders = append(folders, p)
 				}

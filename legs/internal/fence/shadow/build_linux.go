@@ -1,8 +1,10 @@
 package shadow
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,40 +12,57 @@ import (
 	"sync"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/legate-ci/legate/legs/internal/fence"
+	"github.com/legate-ci/legate/legs/internal/wire"
+	"github.com/legate-ci/legate/watch/files"
 )
 
-// A World is the view, mounted aside, and the layers behind it.
+// A plan is what the view is to hold, and what the warden may do to build it.
+type plan struct {
+	fence.Spec
+	rights
+}
+
+// A World is the view, mounted aside, and the layers behind it. It is the fence's [fence.Enforcer].
 type World struct {
-	plan   Plan
-	mounts mountTable
-	clones map[string]int
-	stage  string // a tmpfs that holds every mount made here
-	root   string // the view
-	store  string // where the next layer goes
-	names  int    // for unique names under stage and store
-	layers []*layer
-	sealed []string // the parts of the view that are read-only for want of a layer
-	porous []string // those of them that could hold a FIFO or a socket
-	top    *os.File // the view's top folder
-	deaf   error    // why moves are not overheard
+	plan      plan
+	mounts    mountTable
+	clones    map[string]int
+	stage     string // a tmpfs that holds every mount made here
+	root      string // the view
+	store     string // where the next layer goes
+	names     int    // for unique names under stage and store
+	layers    []*layer
+	sealed    []string // the parts of the view that are read-only for want of a layer
+	unlayered []string // those of them that could hold a FIFO or a socket
+	top       *os.File // the view's top folder
+	listenErr error    // why renames and links are not seen, if they are not
 
 	mounted chan struct{} // closed once the view is whole, or known to be broken
 	broken  error
 
 	moving sync.Mutex
-	moves  map[Move]bool
+	moves  map[fence.Move]bool
 }
 
-// New returns a world that is yet to be built. The clones are those that [Start] returned.
-func New(plan Plan, clones []int) *World {
-	w := &World{
-		plan: plan, clones: map[string]int{}, moves: map[Move]bool{}, mounted: make(chan struct{}),
-		stage: plan.Dir, root: plan.Dir + "/root", store: ".",
+func (Fence) Enforcer() fence.Enforcer {
+	return &World{clones: map[string]int{}, moves: map[fence.Move]bool{}, mounted: make(chan struct{}), store: "."}
+}
+
+// Configure takes the plan, and the copies of mounts that [Fence.Launch] made.
+func (w *World) Configure(spec fence.Spec, handover fence.Handover) error {
+	w.plan.Spec, w.stage, w.root = spec, spec.Private, spec.Private+"/root"
+	if err := wire.Read(bytes.NewReader(handover.Data), &w.plan.rights); err != nil {
+		return err
 	}
-	for i, clone := range clones {
-		w.clones[plan.Clones[i]] = clone
+	if len(handover.Files) != len(w.plan.Clones) {
+		return errors.New("cannot keep every mount open: raise the limit on open files")
 	}
-	return w
+	for i, clone := range handover.Files {
+		w.clones[w.plan.Clones[i]] = clone
+	}
+	return nil
 }
 
 // Build mounts the view, proves it with a write, and reads its layers as they are before any leg.
@@ -66,13 +85,10 @@ func (w *World) Build() error {
 }
 
 func (w *World) mountAll() (err error) {
-	if !Started() {
+	if !inOwnNamespace() {
 		return errors.New("not in a process namespace of its own")
 	}
-	if len(w.clones) != len(w.plan.Clones) {
-		return errors.New("cannot keep every mount open: raise the limit on open files")
-	}
-	for _, do := range []func() error{w.prepare, func() error { return w.place("/") }, w.prove, w.addReal, w.addDoors} {
+	for _, do := range []func() error{w.prepare, func() error { return w.place("/") }, w.prove, w.addReal, w.addSocketsAndStubs} {
 		if err := do(); err != nil {
 			return err
 		}
@@ -89,10 +105,10 @@ func (w *World) prepare() (err error) {
 		return err
 	}
 	if !w.plan.AllIDs {
-		w.plan.Anchors = slices.Concat(w.plan.Anchors, []string{w.plan.Hide}, serviceFolders())
+		w.plan.Anchors = slices.Concat(w.plan.Anchors, []string{w.plan.Scratch}, serviceFolders())
 	}
 	// The stage covers the folder that the layers go in, which stays in reach as ".".
-	if err := os.Chdir(w.plan.Dir); err != nil {
+	if err := errors.Join(os.Mkdir(w.plan.Private, 0o700), os.Chdir(w.plan.Private)); err != nil {
 		return err
 	}
 	if err := mountMemory(w.stage, "700"); err != nil {
@@ -141,7 +157,7 @@ func (w *World) place(p string) error {
 			return err
 		}
 		if !errors.Is(err, errors.ErrUnsupported) {
-			w.porous = append(w.porous, p)
+			w.unlayered = append(w.unlayered, p)
 		}
 		below = w.waysDown(p, below)
 	}
@@ -172,7 +188,7 @@ func (w *World) waysDown(dir string, mounts []string) []string {
 	}
 	var ways []string
 	for _, p := range slices.Concat(mounts, w.plan.Anchors) {
-		if p != dir && under(p, dir) {
+		if p != dir && files.Within(p, dir) {
 			first, _, _ := strings.Cut(strings.TrimPrefix(p[len(dir):], "/"), "/")
 			ways = append(ways, filepath.Join(dir, first))
 		}
@@ -183,9 +199,9 @@ func (w *World) waysDown(dir string, mounts []string) []string {
 
 // prove writes through the view, and looks for the write in the real folder.
 func (w *World) prove() error {
-	probe := w.plan.Dir + ".probe"
+	probe := w.plan.Private + ".probe"
 	if err := os.WriteFile(w.root+probe, nil, 0o600); err != nil {
-		return fmt.Errorf("no copy-on-write layer could be put over %s: %w", filepath.Dir(w.plan.Hide), errors.Unwrap(err))
+		return fmt.Errorf("no copy-on-write layer could be put over %s: %w", filepath.Dir(w.plan.Scratch), errors.Unwrap(err))
 	}
 	if _, err := os.Lstat(probe); !errors.Is(err, unix.ENOENT) {
 		return errors.New("a trial write reached the real file system")
@@ -195,28 +211,28 @@ func (w *World) prove() error {
 
 // addReal binds the paths that legs really write.
 func (w *World) addReal() error {
-	for _, p := range w.plan.Real {
+	for _, p := range w.plan.Writable {
 		if err := bind(p, w.root+p, unix.MOUNT_ATTR_NODEV); err != nil {
 			return err
 		}
 	}
-	// The layers and the other sandboxes lie beside the room.
-	hidden := w.root + w.plan.Hide
+	// The layers and the other sandboxes lie beside the runner's own folder.
+	hidden := w.root + w.plan.Scratch
 	if err := mountMemory(hidden, "700"); err != nil {
 		return err
 	}
-	if err := os.Mkdir(w.root+w.plan.Room, 0o700); err != nil {
+	if err := os.Mkdir(w.root+w.plan.Home, 0o700); err != nil {
 		return err
 	}
 	if err := seal(hidden); err != nil {
 		return err
 	}
-	return bind(w.plan.Room, w.root+w.plan.Room, unix.MOUNT_ATTR_NODEV)
+	return bind(w.plan.Home, w.root+w.plan.Home, unix.MOUNT_ATTR_NODEV)
 }
 
-// addDoors settles what a leg can talk to: stubs, and the host's sockets.
-func (w *World) addDoors() error {
-	for _, p := range slices.Concat(w.plan.Mask, w.listeningSockets()) {
+// addSocketsAndStubs settles what a leg can talk to: stubs, and the host's sockets.
+func (w *World) addSocketsAndStubs() error {
+	for _, p := range slices.Concat(endpointsIn(w.plan.Writable), w.listeningSockets()) {
 		if err := bind("/dev/null", w.root+p, sealed); err != nil && !errors.Is(err, unix.ENOENT) && !errors.Is(err, unix.EACCES) {
 			return err
 		}
@@ -232,6 +248,20 @@ func (w *World) addDoors() error {
 		}
 	}
 	return nil
+}
+
+// endpointsIn lists the sockets and FIFOs in really writable folders. Whoever has
+// the other end could write on a leg's behalf.
+func endpointsIn(writable []string) (found []string) {
+	for _, root := range writable {
+		_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+			if err == nil && entry.Type()&(fs.ModeSocket|fs.ModeNamedPipe) != 0 {
+				found = append(found, path)
+			}
+			return nil
+		})
+	}
+	return found
 }
 
 // listeningSockets lists the host's sockets in the read-only parts of the view,
@@ -257,20 +287,17 @@ func (w *World) listeningSockets() []string {
 // layerAt returns the layer that takes writes to p, if one does.
 func (w *World) layerAt(p string) (found *layer) {
 	for _, l := range w.layers {
-		if under(p, l.at) && (found == nil || len(l.at) > len(found.at)) {
+		if files.Within(p, l.at) && (found == nil || len(l.at) > len(found.at)) {
 			found = l
 		}
 	}
 	for _, s := range w.sealed {
-		if found != nil && under(p, s) && len(s) > len(found.at) {
+		if found != nil && files.Within(p, s) && len(s) > len(found.at) {
 			return nil
 		}
 	}
 	return found
 }
 
-// Root is the view's top folder, for [Files].
-func (w *World) Root() *os.File { return w.top }
-
-// Unmount takes every mount made here out of the real view.
-func (w *World) Unmount() error { return unix.Unmount(w.stage, unix.MNT_DETACH) }
+// Release takes every mount made here out of the real view.
+func (w *World) Release() error { return unix.Unmount(w.stage, unix.MNT_DETACH) }

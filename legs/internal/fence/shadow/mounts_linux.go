@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/legate-ci/legate/watch/files"
 )
 
 // A mount is one line of the mount table.
@@ -30,7 +32,7 @@ func (m mount) overlayable() bool {
 
 // special reports whether a path lies in a folder that the view builds anew.
 func special(p string) bool {
-	return !under(p, "/dev/shm") && (under(p, "/dev") || under(p, "/proc") || under(p, "/sys"))
+	return !files.Within(p, "/dev/shm") && (files.Within(p, "/dev") || files.Within(p, "/proc") || files.Within(p, "/sys"))
 }
 
 // A mountTable holds the mounts that can be reached, parents first.
@@ -106,7 +108,7 @@ func unescape(s string) string {
 // holding returns the mount that p lies on.
 func (t mountTable) holding(p string) (found mount) {
 	for _, m := range t {
-		if under(p, m.at) && len(m.at) >= len(found.at) {
+		if files.Within(p, m.at) && len(m.at) >= len(found.at) {
 			found = m
 		}
 	}
@@ -118,7 +120,7 @@ func (t mountTable) below(dir string) []string {
 	var points []string
 	seen := map[string]bool{}
 	for _, m := range t {
-		if m.at != dir && under(m.at, dir) && !seen[m.at] && !hasAncestor(seen, m.at) {
+		if m.at != dir && files.Within(m.at, dir) && !seen[m.at] && !hasAncestor(seen, m.at) {
 			points, seen[m.at] = append(points, m.at), true
 		}
 	}
@@ -132,11 +134,6 @@ func hasAncestor(set map[string]bool, p string) bool {
 		}
 	}
 	return false
-}
-
-func under(p, dir string) bool {
-	rest, ok := strings.CutPrefix(p, dir)
-	return ok && (rest == "" || rest[0] == '/' || dir == "/")
 }
 
 // detach makes an unattached, private copy of the mount at source, with the

@@ -4,31 +4,42 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/legate-ci/legate/legs/internal/fence"
+	"github.com/legate-ci/legate/watch/files"
 )
 
-// Gaps says where this view falls short: at the given paths, and at all. A thread
-// must have entered it.
-func (w *World) Gaps(paths []string) Gaps {
-	gaps := Gaps{Porous: w.porous, OwnFilesOnly: !w.plan.AllIDs}
-	if w.deaf != nil {
-		gaps.Deaf = w.deaf.Error()
-	}
-	for _, p := range paths {
+// Describe returns the view's top folder, and says where the view falls short.
+func (w *World) Describe() (root int, gaps []fence.Gap) {
+	note := func(text string) { gaps = append(gaps, fence.Gap{Note: text}) }
+	for _, p := range w.plan.Survey {
 		if spot := w.blindSpot(p); spot != "" {
-			gaps.Blind = append(gaps.Blind, spot)
+			note("a write to " + spot + " fails, but the attempt is not seen: no copy-on-write layer can take it")
 		}
 	}
-	return gaps
+	if len(w.unlayered) > 0 {
+		note("read-only, for want of a layer, and a FIFO there still reaches its reader: " + strings.Join(w.unlayered, ", "))
+	}
+	if w.listenErr != nil {
+		note("a rename or link that fails across layers is not seen, since seccomp cannot report it here: " + w.listenErr.Error())
+	}
+	if !w.plan.AllIDs {
+		gaps = append(gaps, fence.Gap{Note: "a write to or below what has another owner or group may fail unseen, and is then not in writes", OnlyListing: true})
+	}
+	return int(w.top.Fd()), gaps
 }
 
+// blindSpot finds a place at or below p where a write fails and leaves no trace in
+// a layer. The file is as safe there as anywhere, but the attempt is not seen.
 func (w *World) blindSpot(p string) (spot string) {
 	if w.layerAt(p) == nil {
 		return p
 	}
 	for _, s := range w.sealed {
-		if under(s, p) {
+		if files.Within(s, p) {
 			return s
 		}
 	}

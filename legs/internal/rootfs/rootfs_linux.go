@@ -1,4 +1,4 @@
-package shadow
+package rootfs
 
 import (
 	"errors"
@@ -10,9 +10,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Files reads the view from outside, given its [World.Root]. Links resolve as
-// they do for a leg.
-func Files(root *os.File) fs.FS { return viewFS{root} }
+// At reads the files below root, a descriptor of a leg's top folder. Links
+// resolve as they do for the leg.
+func At(root *os.File) fs.FS { return viewFS{root} }
 
 type viewFS struct{ root *os.File }
 

@@ -4,11 +4,12 @@ import (
 	"errors"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/legate-ci/legate/legs/internal/fence"
 )
 
-// LeaveNetwork gives the calling thread, which must stay locked for good, a
-// network that has only loopback.
-func LeaveNetwork() error {
+// Isolate gives the calling thread a network that has only loopback.
+func (*World) Isolate() error {
 	if err := unix.Unshare(unix.CLONE_NEWNET); err != nil {
 		return step("create a network namespace", err)
 	}
@@ -22,7 +23,7 @@ func (w *World) Enter() error {
 	if err := limitChildren(w.plan.Keep); err != nil {
 		return err
 	}
-	w.deaf = w.overhear() // the fence holds without it
+	w.listenErr = w.watchMoves() // the fence holds without it
 	if <-w.mounted; w.broken != nil {
 		return w.broken
 	}
@@ -40,8 +41,8 @@ func (w *World) Enter() error {
 
 // Confine finishes the calling thread's view, with or without the plan's copies.
 // What it starts afterwards can neither leave the view nor change it.
-func (w *World) Confine(withCopies bool) error {
-	if withCopies {
+func (w *World) Confine(view fence.View) error {
+	if view.Copy {
 		for _, c := range w.plan.Copies {
 			if err := bind(c.From, c.At, sealed); err != nil {
 				return step("show the copy at "+c.At, err)

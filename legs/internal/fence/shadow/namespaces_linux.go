@@ -6,6 +6,9 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/legate-ci/legate/legs/internal/fence"
+	"github.com/legate-ci/legate/legs/internal/wire"
 )
 
 // rootKeeps is what root needs to treat files and its own children as it would
@@ -16,57 +19,61 @@ const rootKeeps = 1<<unix.CAP_CHOWN | 1<<unix.CAP_DAC_OVERRIDE | 1<<unix.CAP_FOW
 
 const namespaces = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC
 
-// Start has the process that will call [World.Build] started, and says what it
-// will be able to do. That process must wait until it is given the clones, which
-// are descriptors.
-//
-// start creates it with the given attributes, and undo ends it again.
-func Start(start func(*syscall.SysProcAttr) (pid int, err error), undo func()) (rights Rights, clones []int, err error) {
+// rights are what [Fence.Launch] could get for the warden.
+type rights struct {
+	Keep   uint64   // the capabilities that legs keep
+	Clones []string // the mount points of the descriptors that are handed over
+	AllIDs bool     // every user and group is mapped
+}
+
+// Launch starts the warden in namespaces of its own, and tells it what it may do there.
+func (Fence) Launch(warden fence.Launcher) (handover fence.Handover, err error) {
 	_, caps, err := capabilities()
 	if err != nil {
-		return rights, nil, err
+		return handover, err
 	}
 	has := func(bits uint32) bool { return os.Geteuid() == 0 && caps[0].Effective&bits == bits }
 	ids, err := mappableIDs(has(1<<unix.CAP_SETUID | 1<<unix.CAP_SETGID))
 	if err != nil {
-		return rights, nil, err
+		return handover, err
 	}
-	if !startQuickly(start, undo, ids) {
+	if !startQuickly(warden, ids) {
 		attr := &syscall.SysProcAttr{Cloneflags: namespaces, UidMappings: ids.users, GidMappings: ids.groups, GidMappingsEnableSetgroups: ids.setgroups}
 		if os.Geteuid() != 0 {
 			attr.AmbientCaps = neededCaps()
 		}
-		if _, err := start(attr); err != nil {
-			return rights, nil, step("create a user namespace", err)
+		if _, err := warden.Start(attr); err != nil {
+			return handover, step("create a user namespace", err)
 		}
 	}
-	rights.AllIDs = ids.users[0].Size > 1
+	got := rights{AllIDs: ids.users[0].Size > 1}
 	if os.Geteuid() == 0 {
-		rights.Keep = rootKeeps & uint64(caps[0].Effective)
+		got.Keep = rootKeeps & uint64(caps[0].Effective)
 	}
 	if has(1 << unix.CAP_SYS_ADMIN) {
-		rights.Clones, clones = cloneMounts()
+		got.Clones, handover.Files = cloneMounts()
 	}
-	return rights, clones, nil
+	handover.Data = wire.Append(nil, &got)
+	return handover, nil
 }
 
 // startQuickly maps the ids after exec. Go would do so before it, and for that
 // copy this whole process. This way can fail where Go's works: for root, if only
 // another user may run this program.
-func startQuickly(start func(*syscall.SysProcAttr) (int, error), undo func(), ids idMap) bool {
-	pid, err := start(&syscall.SysProcAttr{Cloneflags: namespaces | unix.CLONE_VM | unix.CLONE_VFORK, AmbientCaps: neededCaps()})
+func startQuickly(warden fence.Launcher, ids idMap) bool {
+	pid, err := warden.Start(&syscall.SysProcAttr{Cloneflags: namespaces | unix.CLONE_VM | unix.CLONE_VFORK, AmbientCaps: neededCaps()})
 	if err != nil {
 		return false
 	}
 	if ids.write(pid) != nil {
-		undo()
+		warden.Close()
 		return false
 	}
 	return true
 }
 
-// Started reports whether this process is one that [Start] created.
-func Started() bool { return os.Getpid() == 1 }
+// inOwnNamespace reports whether this process is one that [Fence.Launch] created.
+func inOwnNamespace() bool { return os.Getpid() == 1 }
 
 // neededCaps lists what the process must keep at exec, where it is not root, or
 // not yet. The overlays act with these too.

@@ -3,6 +3,7 @@ package shadow
 import (
 	"errors"
 	"io/fs"
+	"maps"
 	"path"
 	"path/filepath"
 	"slices"
@@ -10,17 +11,28 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/legate-ci/legate/legs/internal/fence"
+	"github.com/legate-ci/legate/watch/files"
 )
 
-// Unchanged reports cheaply, on any thread, that [World.Changes] has nothing to tell.
-func (w *World) Unchanged() bool {
-	return !slices.ContainsFunc(w.layers, func(l *layer) bool { return !l.unchanged() })
+// Collect lists what the last leg wrote, renamed and linked.
+func (w *World) Collect(outside func(func() error) error) (seen fence.Seen, err error) {
+	seen.Moves = w.takeMoves()
+	// Most legs write nothing to a layer, and are spared the change of threads.
+	if slices.ContainsFunc(w.layers, func(l *layer) bool { return !l.unchanged() }) {
+		err = outside(func() (err error) {
+			seen.Writes, err = w.changes()
+			return err
+		})
+	}
+	return seen, err
 }
 
-// Changes lists what was written in the view since it was last asked, under
+// changes lists what was written in the view since it was last asked, under
 // the real paths. It needs a thread outside the view, and no leg running.
-func (w *World) Changes() ([]Change, error) {
-	var changes []Change
+func (w *World) changes() ([]fence.Write, error) {
+	var changes []fence.Write
 	var errs []error
 	for _, l := range w.layers {
 		if l.unchanged() {
@@ -32,7 +44,7 @@ func (w *World) Changes() ([]Change, error) {
 		l.last = now
 	}
 	w.settle()
-	slices.SortFunc(changes, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
+	slices.SortFunc(changes, func(a, b fence.Write) int { return strings.Compare(a.Path, b.Path) })
 	return changes, errors.Join(errs...)
 }
 
@@ -45,11 +57,10 @@ func (w *World) settle() {
 	var newest int64
 	for _, l := range w.layers {
 		for _, e := range l.last {
-			newest = max(newest, e.ctime)
+			newest = max(newest, e.Ctime)
 		}
 	}
-	const longestTick = 20 // milliseconds; more means that the clock was set back
-	for range longestTick {
+	for range files.Tick / time.Millisecond { // a longer wait means that the clock was set back
 		var tick unix.Timespec
 		if unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, &tick) != nil || tick.Nano() > newest {
 			return
@@ -62,16 +73,16 @@ func (w *World) settle() {
 func hasFineStamps(dir string) bool {
 	var last int64
 	for range 4 {
-		s, err := stampOf(dir)
-		if err != nil || s.ctime == last || unix.Chmod(dir, s.mode&0o7777) != nil {
+		s, err := files.Lstat(dir)
+		if err != nil || s.Ctime == last || unix.Chmod(dir, s.Perm()) != nil {
 			return false
 		}
-		last = s.ctime
+		last = s.Ctime
 	}
 	return true
 }
 
-func (l *layer) compare(before, after snapshot) []Change {
+func (l *layer) compare(before, after snapshot) []fence.Write {
 	suspects := map[string]bool{}
 	for name := range before {
 		if after[name] == nil {
@@ -92,18 +103,18 @@ func (l *layer) compare(before, after snapshot) []Change {
 		}
 	}
 
-	var changes []Change
+	var changes []fence.Write
 	explained := map[string]bool{} // folders with a change below them
 	for name := range suspects {
 		old, fresh := l.shown(before, name), l.shown(after, name)
 		if old == nil && fresh == nil {
 			continue
 		}
-		if before[name] == nil && old.isDir() && fresh.isDir() && old.ctime > l.made {
-			old.mtime = fresh.mtime // someone else has been at the real folder, so its time proves nothing
+		if before[name] == nil && old.isDir() && fresh.isDir() && old.Ctime > l.made {
+			old.Mtime = fresh.Mtime // someone else has been at the real folder, so its time proves nothing
 		}
-		change := Change{Path: l.absolute(name), Kind: classify(old, fresh), Dir: fresh.isDir() || fresh == nil && old.isDir()}
-		if change.Kind == Touched && change.Dir && before[name] != nil && old.mtime == fresh.mtime {
+		change := fence.Write{Path: l.absolute(name), Change: classify(old, fresh), Dir: fresh.isDir() || fresh == nil && old.isDir()}
+		if change.Change == fence.Touched && change.Dir && before[name] != nil && old.Mtime == fresh.Mtime {
 			continue // the kernel's own notes on a folder move its ctime
 		}
 		changes = append(changes, change)
@@ -111,7 +122,7 @@ func (l *layer) compare(before, after snapshot) []Change {
 			explained[path.Dir(p)] = true
 		}
 	}
-	return slices.DeleteFunc(changes, func(c Change) bool { return c.Kind == Touched && explained[c.Path] })
+	return slices.DeleteFunc(changes, func(c fence.Write) bool { return c.Change == fence.Touched && explained[c.Path] })
 }
 
 // hides reports whether e keeps what is below it, in the lower folder, out of the view.
@@ -131,7 +142,7 @@ func (l *layer) shown(s snapshot, name string) *entry {
 			return nil
 		}
 	}
-	below, err := stampOf(l.lower + name)
+	below, err := files.Lstat(l.lower + name)
 	if err != nil {
 		return nil
 	}
@@ -142,17 +153,17 @@ func (l *layer) shown(s snapshot, name string) *entry {
 func classify(before, after *entry) string {
 	switch {
 	case before == nil:
-		return Created
+		return fence.Created
 	case after == nil:
-		return Deleted
+		return fence.Deleted
 	case before.isDir() && after.isDir():
 	case !sameContent(before, after):
-		return Modified
+		return fence.Modified
 	}
 	// A folder's mtime follows its children forwards, but never past its ctime.
-	timeSet := before.mtime != after.mtime && (!after.isDir() || after.mtime < before.mtime || after.mtime > after.ctime)
-	if timeSet || before.mode != after.mode || before.uid != after.uid || before.gid != after.gid || before.xattrs != after.xattrs {
-		return Metadata
+	timeSet := before.Mtime != after.Mtime && (!after.isDir() || after.Mtime < before.Mtime || after.Mtime > after.Ctime)
+	if timeSet || before.Mode != after.Mode || before.UID != after.UID || before.GID != after.GID || !maps.Equal(before.xattrs, after.xattrs) {
+		return fence.Metadata
 	}
-	return Touched
+	return fence.Touched
 }

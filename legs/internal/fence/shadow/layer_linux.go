@@ -6,11 +6,13 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
-	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/legate-ci/legate/watch/files"
 )
 
 // A layer takes the writes to one part of the view.
@@ -28,25 +30,17 @@ type snapshot map[string]*entry
 
 // An entry is a file of a layer, or of the folder below it.
 type entry struct {
-	stamp
+	files.Stamp
 	file   string // where it really is
 	opaque bool   // a folder that was removed and made again, and hides the one below
-	xattrs string
+	xattrs map[string]string
 	digest []byte // for a small file of a layer, whose bytes a later leg may replace
 }
 
-// A stamp moves whenever a file is changed.
-type stamp struct {
-	mode, uid, gid uint32
-	inode, device  uint64
-	size           int64
-	mtime, ctime   int64
-}
-
-func (e *entry) isDir() bool { return e != nil && e.mode&unix.S_IFMT == unix.S_IFDIR }
+func (e *entry) isDir() bool { return e != nil && e.IsDir() }
 
 // isWhiteout reports whether e is the mark that a deletion leaves.
-func (e *entry) isWhiteout() bool { return e.mode&unix.S_IFMT == unix.S_IFCHR && e.device == 0 }
+func (e *entry) isWhiteout() bool { return e.Kind() == unix.S_IFCHR && e.Size == 0 }
 
 func (l *layer) relative(p string) string {
 	if p == l.at {
@@ -62,49 +56,22 @@ func (l *layer) absolute(name string) string {
 	return strings.TrimSuffix(l.at, "/") + name
 }
 
-func stampOf(file string) (stamp, error) { return stampAt(unix.AT_FDCWD, file) }
-
-func stampAt(dir int, file string) (stamp, error) {
-	var st unix.Stat_t
-	if err := unix.Fstatat(dir, file, &st, unix.AT_SYMLINK_NOFOLLOW|unix.AT_EMPTY_PATH); err != nil {
-		return stamp{}, &fs.PathError{Op: "lstat", Path: file, Err: err}
-	}
-	return stamp{st.Mode, st.Uid, st.Gid, st.Ino, st.Rdev, st.Size, st.Mtim.Nano(), st.Ctim.Nano()}, nil
-}
-
-func newEntry(file string, s stamp) *entry {
-	e := &entry{stamp: s, file: file}
-	names := xattr(func(buffer []byte) (int, error) { return unix.Llistxattr(file, buffer) })
-	for _, name := range slices.Sorted(strings.SplitSeq(names, "\x00")) {
-		if name == "" || name == "security.selinux" {
-			continue // a label follows where the file lies, not what a leg did
-		}
-		value := xattr(func(buffer []byte) (int, error) { return unix.Lgetxattr(file, name, buffer) })
-		if !strings.HasPrefix(name, "user.overlay.") {
-			e.xattrs += name + "=" + value + "\x00"
-		} else if name == "user.overlay.opaque" {
-			e.opaque = value == "y"
-		}
-	}
+func newEntry(file string, s files.Stamp) *entry {
+	all, _ := files.PathXattrs(file) // those that cannot be read are the same before and after
+	e := &entry{Stamp: s, file: file, xattrs: all.Map()}
+	e.opaque = e.xattrs["user.overlay.opaque"] == "y"
+	// A label follows where the file lies, not what a leg did.
+	maps.DeleteFunc(e.xattrs, func(name, _ string) bool {
+		return name == "security.selinux" || strings.HasPrefix(name, "user.overlay.")
+	})
 	return e
-}
-
-// xattr makes a call that first tells how large its answer is.
-func xattr(call func([]byte) (int, error)) string {
-	size, err := call(nil)
-	if err != nil || size == 0 {
-		return ""
-	}
-	buffer := make([]byte, size)
-	size, _ = call(buffer)
-	return string(buffer[:max(size, 0)])
 }
 
 // unchanged reports whether the layer is as it was last read. A new name moves
 // its folder's stamp, so no folder needs to be listed.
 func (l *layer) unchanged() bool {
 	for name, e := range l.last {
-		if now, err := stampAt(l.top, strings.TrimPrefix(name, "/")); err != nil || now != e.stamp {
+		if now, err := files.StatAt(l.top, "."+name); err != nil || now != e.Stamp {
 			return false
 		}
 	}
@@ -119,13 +86,13 @@ func (l *layer) read() (snapshot, error) {
 	var visit func(name string) error
 	visit = func(name string) error {
 		file := l.upper + name
-		s, err := stampOf(file)
+		s, err := files.Lstat(file)
 		if err != nil {
-			return err
+			return &fs.PathError{Op: "lstat", Path: file, Err: err}
 		}
 		e := l.last[name]
-		if e == nil || e.stamp != s {
-			if e = newEntry(file, s); s.size <= smallFile {
+		if e == nil || e.Stamp != s {
+			if e = newEntry(file, s); s.Size <= smallFile {
 				e.digest = e.hash()
 			}
 		}
@@ -145,7 +112,7 @@ func (l *layer) read() (snapshot, error) {
 // is none to be had.
 func (e *entry) hash() []byte {
 	digest := sha256.New()
-	switch e.mode & unix.S_IFMT {
+	switch e.Kind() {
 	case unix.S_IFLNK:
 		target, err := os.Readlink(e.file)
 		if err != nil {
@@ -167,12 +134,12 @@ func (e *entry) hash() []byte {
 
 // sameContent reports whether a path is known to hold what it held before.
 func sameContent(before, after *entry) bool {
-	if before.mode&unix.S_IFMT != after.mode&unix.S_IFMT || before.size != after.size {
+	if before.Kind() != after.Kind() || before.Size != after.Size {
 		return false
 	}
 	old, fresh := before.digest, after.digest
 	if old == nil && before.file == after.file {
-		return before.inode == after.inode && before.mtime == after.mtime // the old bytes are gone
+		return before.Ino == after.Ino && before.Mtime == after.Mtime // the old bytes are gone
 	}
 	if old == nil {
 		old = before.hash()

@@ -1,0 +1,111 @@
+package notify
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/legate-ci/legate/watch/files"
+)
+
+// A Call is a system call at which a leg waits.
+type Call struct {
+	Name string
+	PID  int // of the calling thread
+	Args [6]uint64
+	root string
+}
+
+// ErrUnreadable means that the kernel hides the caller from this process, as it
+// does one that is not dumpable or has become another user. What the call would do
+// is unknown. Any other error in decoding is the [unix.Errno] that the call is bound to get.
+var ErrUnreadable = errors.New("the arguments of a system call cannot be read")
+
+// Read fills p from the caller's memory, and stops short where that ends.
+func (c *Call) Read(address uint64, p []byte) (int, error) {
+	local := unix.Iovec{Base: &p[0]}
+	local.SetLen(len(p))
+	n, err := unix.ProcessVMReadv(c.PID, []unix.Iovec{local}, []unix.RemoteIovec{{Base: uintptr(address), Len: len(p)}}, 0)
+	if err != nil && !errors.Is(err, unix.EFAULT) && !errors.Is(err, unix.ESRCH) {
+		err = ErrUnreadable
+	}
+	return max(n, 0), err
+}
+
+// Text reads a string that is no longer than a path.
+func (c *Call) Text(address uint64) (string, error) {
+	var buffer [unix.PathMax]byte
+	n, err := c.Read(address, buffer[:])
+	text, _, ended := bytes.Cut(buffer[:n], []byte{0})
+	if err == nil && !ended {
+		err = unix.ENAMETOOLONG
+	}
+	return string(text), err
+}
+
+// A Path is a file as a call means it.
+type Path struct {
+	Name        string // absolute in the legs' view, with no link in its folders
+	files.Stamp        // zero if there is no such file
+}
+
+// Resolve finds the file that the caller means by a name and the descriptor of a
+// folder, or AT_FDCWD. Only the last part of the name may be missing, and follow
+// says whether a link there is followed.
+func (c *Call) Resolve(dir int32, name string, follow bool) (Path, error) {
+	start := "fd/" + strconv.Itoa(int(dir))
+	if path.IsAbs(name) {
+		start = "root"
+	} else if dir == unix.AT_FDCWD {
+		start = "cwd"
+	}
+	at, err := c.procLink(start)
+	if err != nil {
+		return Path{}, err
+	}
+	const maxLinks = 40 // the kernel's own limit
+	p, links := Path{Name: at}, 0
+	for rest := strings.Split(strings.TrimRight(name, "/"), "/"); len(rest) > 0; {
+		parent := p.Name
+		p, rest = Path{Name: path.Join(parent, rest[0])}, rest[1:]
+		if p.Name == "/proc/self" || p.Name == "/proc/thread-self" {
+			p.Name = "/proc/" + strconv.Itoa(c.PID) // the link would lead to this process
+		}
+		if p.Stamp, err = files.Lstat(c.root + p.Name); err != nil && (len(rest) > 0 || !errors.Is(err, unix.ENOENT)) {
+			return Path{}, err
+		}
+		if !p.IsLink() || len(rest) == 0 && !follow {
+			continue
+		}
+		target, err := os.Readlink(c.root + p.Name)
+		if links++; err != nil {
+			return Path{}, errors.Unwrap(err)
+		} else if links > maxLinks {
+			return Path{}, unix.ELOOP
+		}
+		if p.Name, rest = parent, append(strings.Split(target, "/"), rest...); path.IsAbs(target) {
+			if p.Name, err = c.procLink("root"); err != nil {
+				return Path{}, err
+			}
+		}
+	}
+	return p, nil
+}
+
+// procLink reads one of the links in the caller's folder under /proc.
+func (c *Call) procLink(name string) (string, error) {
+	target, err := os.Readlink(c.root + "/proc/" + strconv.Itoa(c.PID) + "/" + name)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return "", unix.EBADF
+	case err != nil:
+		return "", ErrUnreadable
+	}
+	return target, nil
+}
