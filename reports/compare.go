@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/legate-ci/legate/watch/files"
 )
 
 // A Comparison is how a run differs from the earlier one that it tried to reproduce.
@@ -144,7 +146,7 @@ func (m move) key(path string) string {
 	key := path
 	for _, checkout := range []string{m.from, m.to} {
 		// One checkout may lie inside the other; the inner one leaves less.
-		if rest, ok := strings.CutPrefix(path, checkout+"/"); ok && checkout != "" && len(rest) < len(key) {
+		if rest, ok := files.Below(path, checkout); ok && rest != "." && len(rest) < len(key) {
 			key = rest
 		}
 	}

@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/legate-ci/legate/watch/files"
 )
 
 // The files of a report folder.
@@ -19,8 +19,6 @@ const (
 	yamlName  = "report.yaml"
 	textName  = "report.txt"
 	junitName = "junit.xml"
-
-	draftPrefix = ".legate-draft-"
 )
 
 // A reportFile is one rendering, and the bytes that it starts with.
@@ -72,7 +70,7 @@ func Clear(dir string) (*Folder, error) {
 		return nil, err
 	}
 	removeOldDrafts(root)
-	probe, err := draft(root, func(io.Writer) error { return nil })
+	probe, err := files.Draft(root, 0o666, func(*os.File) error { return nil })
 	if err == nil {
 		err = root.Remove(probe)
 	}
@@ -99,7 +97,7 @@ func (f *Folder) Write(r *Report) error {
 	drafts := make([]string, len(reportFiles))
 	for i, file := range reportFiles {
 		if errs[i] = file.remove(root); errs[i] == nil {
-			drafts[i], err = draft(root, func(w io.Writer) error { return file.render(r, w) })
+			drafts[i], err = files.Draft(root, 0o666, func(w *os.File) error { return file.render(r, w) })
 			errs[i] = file.failed(root, "write", err)
 		}
 	}
@@ -191,26 +189,12 @@ func (file reportFile) failed(root *os.Root, verb string, err error) error {
 	return fmt.Errorf("cannot %s %s: %w", verb, filepath.Join(root.Name(), file.name), cause(err))
 }
 
-// draft writes a hidden file and returns its name. On an error nothing is left.
-func draft(root *os.Root, write func(io.Writer) error) (string, error) {
-	name := draftPrefix + strconv.FormatUint(rand.Uint64(), 36)
-	out, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err != nil {
-		return "", err
-	}
-	if err := errors.Join(write(out), out.Close()); err != nil {
-		_ = root.Remove(name) // the first error is the one to report
-		return "", err
-	}
-	return name, nil
-}
-
 // removeOldDrafts tidies up after a run that was killed as it wrote. A young
 // draft may belong to a run that is still going.
 func removeOldDrafts(root *os.Root) {
 	entries, _ := os.ReadDir(root.Name()) // litter is no reason to stop a run
 	for _, entry := range entries {
-		if !strings.HasPrefix(entry.Name(), draftPrefix) || !entry.Type().IsRegular() {
+		if !strings.HasPrefix(entry.Name(), files.DraftPrefix) || !entry.Type().IsRegular() {
 			continue
 		}
 		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > time.Minute {

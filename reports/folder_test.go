@@ -8,6 +8,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/legate-ci/legate/watch/files"
 )
 
 const allReports = "junit.xml report.txt report.yaml"
@@ -43,15 +45,15 @@ func written(t *testing.T) *Folder {
 
 func TestClearRemovesOnlyItsOwn(t *testing.T) {
 	dir := written(t).Dir()
-	for _, name := range []string{"notes", draftPrefix + "old", draftPrefix + "young"} {
+	for _, name := range []string{"notes", files.DraftPrefix + "old", files.DraftPrefix + "young"} {
 		must(t, os.WriteFile(filepath.Join(dir, name), nil, 0o644))
 	}
-	must(t, os.Chtimes(filepath.Join(dir, draftPrefix+"old"), time.Unix(1, 0), time.Unix(1, 0)))
+	must(t, os.Chtimes(filepath.Join(dir, files.DraftPrefix+"old"), time.Unix(1, 0), time.Unix(1, 0)))
 	uncommented := strings.TrimPrefix(render(t, passing().YAML), yamlMark)
 	must(t, os.WriteFile(filepath.Join(dir, yamlName), []byte(uncommented), 0o644))
 	_, err := Clear(dir)
 	must(t, err)
-	wantFiles(t, dir, draftPrefix+"young notes")
+	wantFiles(t, dir, files.DraftPrefix+"young notes")
 }
 
 func TestClearKnowsAReportWithALongHeading(t *testing.T) {

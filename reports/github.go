@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/legate-ci/legate/reports/internal/inert"
+	"github.com/legate-ci/legate/watch/files"
 )
 
 const (
@@ -28,7 +29,7 @@ func (r *Report) Annotations(w io.Writer, workspace string) error {
 	if r.Environment.Dir != "" {
 		file = filepath.Join(r.Environment.Dir, filepath.Base(file))
 	}
-	if rel, err := filepath.Rel(workspace, file); err == nil && filepath.IsLocal(rel) {
+	if rel, ok := files.Below(file, workspace); ok {
 		file = rel
 	} else {
 		file = r.Manifest.Path

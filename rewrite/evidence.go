@@ -13,7 +13,7 @@ import (
 	"syscall"
 
 	"github.com/legate-ci/legate/rewrite/internal/lang"
-	"github.com/legate-ci/legate/rewrite/internal/mirror"
+	"github.com/legate-ci/legate/watch/files"
 )
 
 const (
@@ -175,20 +175,17 @@ func (h *history) bind(dir, value string) {
 		return
 	}
 	abs := lang.Absolute(value, dir, dir)
-	live, _ := lang.Under(abs, h.rt.Mirror)
-	if h.covers(live) || !h.Declared && h.covers(mirror.Resolve(live)) {
+	live, _ := files.Rebase(abs, h.rt.Mirror, "/")
+	if h.covers(live) || !h.Declared && h.covers(files.Resolve(live)) {
 		h.Declared = true
 		return
 	}
-	h.addOther(path.Join("/", live))
-	if _, stayed := lang.Under(abs, h.rt.Dir); !stayed {
+	h.addOther(live)
+	if !files.Within(abs, h.rt.Dir) {
 		h.replaced, h.base = value, dir
 	}
 }
 
 func (h *history) covers(name string) bool {
-	return slices.ContainsFunc(h.target.Live, func(live string) bool {
-		_, ok := lang.Under(name, live)
-		return ok
-	})
+	return slices.ContainsFunc(h.target.Live, func(live string) bool { return files.Within(name, live) })
 }

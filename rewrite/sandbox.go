@@ -13,6 +13,7 @@ import (
 
 	"github.com/legate-ci/legate/rewrite/internal/lang"
 	"github.com/legate-ci/legate/rewrite/internal/mirror"
+	"github.com/legate-ci/legate/watch/files"
 )
 
 //go:embed import.sh
@@ -82,10 +83,7 @@ func (sb *Sandbox) Mirror() string { return sb.rt.Mirror }
 
 // Live returns the live path that a clean path in the sandbox mirrors, and any other path as it is.
 func (sb *Sandbox) Live(name string) string {
-	if name == sb.rt.Mirror {
-		return "/"
-	}
-	live, _ := lang.Under(name, sb.rt.Mirror)
+	live, _ := files.Rebase(name, sb.rt.Mirror, "/")
 	return live
 }
 
@@ -155,22 +153,22 @@ func isPythonPath(variable string) bool { return strings.HasPrefix(variable, "PY
 
 // contents lists every file that Build writes, seeds aside.
 func (sb *Sandbox) contents() []Copy {
-	files := slices.Clone(sb.files)
+	all := slices.Clone(sb.files)
 	for _, f := range sb.program.subject.Data {
 		if !slices.Contains(sb.rt.Files, f.Name) {
-			files = append(files, Copy{Path: sb.rt.Copy(f.Name), Data: f.Data, Mode: modeOf(f)})
+			all = append(all, Copy{Path: sb.rt.Copy(f.Name), Data: f.Data, Mode: modeOf(f)})
 		}
 	}
-	files = append(files, sb.projectFiles()...)
-	files = append(files,
+	all = append(all, sb.projectFiles()...)
+	all = append(all,
 		Copy{Path: sb.rt.Evidence, Data: []byte(sb.evidenceHeader()), Mode: 0o600},
 		Copy{Path: sb.rt.Home + "/import.sh", Data: importGuard, Mode: 0o400})
 	for _, l := range sb.program.used {
 		for name, data := range l.Support(sb.rt) {
-			files = append(files, Copy{Path: path.Join(sb.rt.Home, name), Data: data, Mode: 0o400})
+			all = append(all, Copy{Path: path.Join(sb.rt.Home, name), Data: data, Mode: 0o400})
 		}
 	}
-	return files
+	return all
 }
 
 func (sb *Sandbox) seeds() []mirror.Seed {

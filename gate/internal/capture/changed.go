@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/legate-ci/legate/watch/files"
 )
 
 // How says what happened to an original. Each value reads on from "was".
@@ -59,35 +61,35 @@ type original struct {
 func newOriginal(file File, p pick, readAt time.Time) *original {
 	o := &original{pick: p, file: file}
 	for step := p.at; step != nil; step = step.previous {
-		if step.isLink() {
+		if step.IsLink() {
 			o.links = append(o.links, step)
 		}
 	}
-	o.settled.Store(!p.at.youngAt(readAt))
+	o.settled.Store(!p.at.Young(readAt))
 	return o
 }
 
 // check returns "" if the original is as it was.
 func (o *original) check() How {
 	for _, link := range o.links {
-		if now, err := lstat(link.path); err != nil {
+		if now, err := files.Lstat(link.path); err != nil {
 			return lost(err)
-		} else if now != link.stamp {
+		} else if now != link.Stamp {
 			return Relinked
 		}
 	}
-	was := o.at.stamp
-	now, err := lstat(o.at.path)
+	was := o.at.Stamp
+	now, err := files.Lstat(o.at.path)
 	switch {
 	case err != nil:
 		return lost(err)
 	case now == was && o.settled.Load():
 		return ""
-	case now.identity != was.identity || !now.isRegular():
+	case now.ID != was.ID || !now.IsFile():
 		return Swapped
-	case now.mode != was.mode || now.uid != was.uid || now.gid != was.gid:
+	case now.Mode != was.Mode || now.UID != was.UID || now.GID != was.GID:
 		return Chmodded
-	case now.size != was.size:
+	case now.Size != was.Size:
 		return Edited
 	}
 
@@ -100,12 +102,12 @@ func (o *original) check() How {
 	case now != was:
 		return Touched
 	}
-	o.settled.Store(!was.youngAt(began))
+	o.settled.Store(!was.Young(began))
 	return ""
 }
 
 // sameBytes compares the file on disk, which is of the captured size, with the capture.
-func (o *original) sameBytes(now stamp) (bool, error) {
+func (o *original) sameBytes(now files.Stamp) (bool, error) {
 	same, rest := true, o.file.content
 	err := readExactly(unix.AT_FDCWD, o.at.path, now, func(chunk []byte) {
 		same = same && rest[:len(chunk)] == string(chunk)

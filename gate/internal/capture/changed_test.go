@@ -5,15 +5,17 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/legate-ci/legate/watch/files"
 )
 
 // awaitTick returns once the file system's clock has passed every stamp made so far.
 func (t tree) awaitTick() {
 	ctime := func() int64 {
 		t.write("clock", "tick")
-		st, err := lstat(t.path("clock"))
+		st, err := files.Lstat(t.path("clock"))
 		t.must(err)
-		return st.ctime
+		return st.Ctime
 	}
 	for start := ctime(); ctime() == start; {
 	}
@@ -73,11 +75,11 @@ func TestYoungStampIsNotBelieved(t *testing.T) {
 	o := c.originals[0]
 	tr.write("app/bin/main.py", "APP/BIN/MAIN.PY")
 	var err error
-	o.at.stamp, err = lstat(o.at.path)
+	o.at.Stamp, err = files.Lstat(o.at.path)
 	tr.must(err)
 
 	for age, want := range map[time.Duration]int{time.Millisecond: 1, time.Minute: 0} {
-		c.originals[0] = newOriginal(o.file, o.pick, time.Unix(0, o.at.ctime).Add(age))
+		c.originals[0] = newOriginal(o.file, o.pick, time.Unix(0, o.at.Ctime).Add(age))
 		if got := c.Changed(); len(got) != want {
 			t.Errorf("read %v after its last change: got %v, want %d changes", age, got, want)
 		}

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/legate-ci/legate/watch/files"
 )
 
 // A Kind says why a file could not be captured. Reports carry these values.
@@ -75,7 +77,7 @@ func (e *Error) Error() string {
 // lookupFailure describes an error met while finding a file.
 func lookupFailure(path string, err error) Failure {
 	if isAbsent(err) {
-		if _, linkErr := lstat(path); linkErr == nil {
+		if _, linkErr := files.Lstat(path); linkErr == nil {
 			return Failure{path, KindMissing, "is a link to nothing"}
 		}
 		return Failure{path, KindMissing, "does not exist"}

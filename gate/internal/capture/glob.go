@@ -10,7 +10,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/legate-ci/legate/gate/internal/paths"
+	"github.com/legate-ci/legate/watch/files"
 )
 
 // maxVisits bounds the search, which links between folders can make exponential.
@@ -35,7 +35,7 @@ type node struct {
 func (s *selection) expand(pattern, givenRoot string, data bool) error {
 	name := path.Clean(pattern)
 	for _, root := range []string{givenRoot, s.root.path} {
-		if rel, under := paths.Below(name, root); under {
+		if rel, under := files.Below(name, root); under {
 			name = rel
 		}
 	}
@@ -52,7 +52,7 @@ func (s *selection) expand(pattern, givenRoot string, data bool) error {
 
 	q := &search{selection: s, data: data}
 	top := &node{name: ".", at: s.root}
-	_, err := lstat(s.shown(name))
+	_, err := files.Lstat(s.shown(name))
 	switch {
 	case err == nil || !isGlob(name): // a file that is really called a[1].py is taken as such
 		q.literal(top, name)
@@ -67,7 +67,7 @@ func (s *selection) expand(pattern, givenRoot string, data bool) error {
 			return fmt.Errorf("the braces in %q stand for more than %d globs; use a wildcard", pattern, maxAlternatives)
 		}
 		for _, glob := range globs {
-			q.match(top, components(path.Clean("./"+glob)))
+			q.match(top, strings.Split(path.Clean("./"+glob), "/"))
 		}
 	}
 	if !q.matched {
@@ -86,7 +86,7 @@ func (q *search) literal(top *node, name string) {
 			return
 		}
 	}
-	if n.at.isDir() {
+	if n.at.IsDir() {
 		q.match(n, []string{"**"})
 	} else {
 		q.take(n)
@@ -106,9 +106,9 @@ func (q *search) match(dir *node, segments []string) {
 	for _, base := range q.candidates(dir, first, len(rest) > 0) {
 		switch n := q.child(dir, base, len(rest) == 0); {
 		case n == nil:
-		case len(rest) == 0 && !n.at.isDir():
+		case len(rest) == 0 && !n.at.IsDir():
 			q.take(n)
-		case len(rest) > 0 && n.at.isDir() && !n.loops():
+		case len(rest) > 0 && n.at.IsDir() && !n.loops():
 			q.match(n, rest)
 		}
 	}
@@ -117,7 +117,7 @@ func (q *search) match(dir *node, segments []string) {
 // candidates returns the names in dir that one segment of a glob matches.
 func (q *search) candidates(dir *node, segment string, foldersOnly bool) []string {
 	if !isGlob(segment) {
-		if _, err := lstat(filepath.Join(dir.at.path, segment)); isAbsent(err) || segment == ".." {
+		if _, err := files.Lstat(filepath.Join(dir.at.path, segment)); isAbsent(err) || segment == ".." {
 			return nil
 		}
 		return []string{segment}
@@ -148,7 +148,7 @@ func (q *search) candidates(dir *node, segment string, foldersOnly bool) []strin
 // and for what cannot be found, which is a failure if the name is wanted for
 // itself or may be hiding files that are.
 func (q *search) child(dir *node, rel string, wanted bool) *node {
-	if slices.ContainsFunc(components(rel), isLitter) {
+	if slices.ContainsFunc(strings.Split(rel, "/"), isLitter) {
 		return nil
 	}
 	n := &node{name: path.Join(dir.name, rel), parent: dir}
@@ -161,7 +161,7 @@ func (q *search) child(dir *node, rel string, wanted bool) *node {
 		}
 		return nil
 	}
-	if slices.Contains(q.excluded, n.at.identity) {
+	if slices.Contains(q.excluded, n.at.ID) {
 		return nil
 	}
 	return n
@@ -203,7 +203,7 @@ func (q *search) reject(f Failure) {
 // loops reports whether n is a folder that the search is already inside.
 func (n *node) loops() bool {
 	for above := n.parent; above != nil; above = above.parent {
-		if above.at.identity == n.at.identity {
+		if above.at.ID == n.at.ID {
 			return true
 		}
 	}

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/legate-ci/legate/gate/internal/paths"
+	"github.com/legate-ci/legate/watch/files"
 )
 
 const chunkSize = 64 << 10
@@ -48,13 +48,13 @@ const (
 )
 
 func (r *reader) read(p pick) (*original, *Failure) {
-	if p.at.size > r.maxFile {
-		return nil, &Failure{p.shown, KindTooLarge, fmt.Sprintf("has %d bytes, over the limit of %d MiB a file", p.at.size, r.maxFile>>20)}
+	if p.at.Size > r.maxFile {
+		return nil, &Failure{p.shown, KindTooLarge, fmt.Sprintf("has %d bytes, over the limit of %d MiB a file", p.at.Size, r.maxFile>>20)}
 	}
-	if r.total+p.at.size > r.maxTotal {
+	if r.total+p.at.Size > r.maxTotal {
 		return nil, &Failure{p.shown, KindTooLarge, fmt.Sprintf("takes the capture over its limit of %d MiB in all", r.maxTotal>>20)}
 	}
-	r.total += p.at.size
+	r.total += p.at.Size
 
 	began := time.Now()
 	file, err := r.walkAndRead(p)
@@ -80,19 +80,19 @@ func (r *reader) walkAndRead(p pick) (File, error) {
 		return File{}, err
 	}
 	r.reach(beforeWalk, p.name)
-	rel, _ := paths.Below(p.at.path, p.anchor.path)
-	parts := components(rel)
+	rel, _ := files.Below(p.at.path, p.anchor.path)
+	parts := strings.Split(rel, "/")
 	for _, part := range parts[:len(parts)-1] {
-		if dir, err = openAt(dir, part, folderFlags); err != nil {
+		if dir, err = files.OpenAt(dir, part, folderFlags); err != nil {
 			return File{}, err
 		}
 		defer unix.Close(dir)
 	}
 
 	var content strings.Builder
-	content.Grow(int(p.at.size))
+	content.Grow(int(p.at.Size))
 	h := sha256.New()
-	err = readExactly(dir, parts[len(parts)-1], p.at.stamp, func(chunk []byte) {
+	err = readExactly(dir, parts[len(parts)-1], p.at.Stamp, func(chunk []byte) {
 		content.Write(chunk)
 		h.Write(chunk)
 		r.reach(afterChunk, p.name)
@@ -100,8 +100,8 @@ func (r *reader) walkAndRead(p pick) (File, error) {
 	return File{
 		Name:    p.name,
 		Path:    p.at.path,
-		Mode:    fs.FileMode(p.at.mode).Perm(),
-		Size:    p.at.size,
+		Mode:    fs.FileMode(p.at.Mode).Perm(),
+		Size:    p.at.Size,
 		SHA256:  hex.EncodeToString(h.Sum(nil)),
 		content: content.String(),
 	}, err
@@ -113,11 +113,11 @@ func (r *reader) openAnchor(p pick) (int, error) {
 		return fd, nil
 	}
 	r.reach(beforeAnchor, p.name)
-	fd, err := openAt(unix.AT_FDCWD, p.anchor.path, folderFlags)
+	fd, err := files.OpenAt(unix.AT_FDCWD, p.anchor.path, folderFlags)
 	if err != nil {
 		return -1, err
 	}
-	if st, err := fstat(fd); err != nil || st.identity != p.anchor.identity {
+	if st, err := files.Fstat(fd); err != nil || st.ID != p.anchor.ID {
 		_ = unix.Close(fd)
 		return -1, errSwapped
 	}
@@ -142,19 +142,19 @@ func (r *reader) reach(m moment, name string) {
 
 // readExactly hands over the bytes of the regular file that want describes, and
 // fails unless name is that file, unchanged, both before and after.
-func readExactly(dir int, name string, want stamp, consume func([]byte)) error {
-	fd, err := openAt(dir, name, unix.O_RDONLY)
+func readExactly(dir int, name string, want files.Stamp, consume func([]byte)) error {
+	fd, err := files.OpenAt(dir, name, unix.O_RDONLY)
 	if err != nil {
 		return err
 	}
 	defer unix.Close(fd)
-	if err := want.confirm(fstat(fd)); err != nil {
+	if err := unchanged(want)(files.Fstat(fd)); err != nil {
 		return err
 	}
-	buf := make([]byte, min(want.size+1, chunkSize))
-	for left := want.size; ; {
+	buf := make([]byte, min(want.Size+1, chunkSize))
+	for left := want.Size; ; {
 		var n int
-		err := uninterrupted(func() (err error) {
+		err := files.Uninterrupted(func() (err error) {
 			n, err = unix.Read(fd, buf)
 			return err
 		})
@@ -166,22 +166,24 @@ func readExactly(dir int, name string, want stamp, consume func([]byte)) error {
 		case n == 0 && left > 0:
 			return errShrank
 		case n == 0:
-			return want.confirm(lstatAt(dir, name))
+			return unchanged(want)(files.StatAt(dir, name))
 		}
 		consume(buf[:n])
 		left -= int64(n)
 	}
 }
 
-// confirm takes the results of a stat call, and fails unless they match s.
-func (s stamp) confirm(now stamp, err error) error {
-	switch {
-	case err != nil:
-		return err
-	case now.identity != s.identity || !now.isRegular():
-		return errSwapped
-	case now != s:
-		return errEdited
+// unchanged returns a check that takes the results of a stat call, and fails unless they match want.
+func unchanged(want files.Stamp) func(files.Stamp, error) error {
+	return func(now files.Stamp, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case now.ID != want.ID || !now.IsFile():
+			return errSwapped
+		case now != want:
+			return errEdited
+		}
+		return nil
 	}
-	return nil
 }

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/legate-ci/legate/gate/internal/paths"
+	"github.com/legate-ci/legate/watch/files"
 )
 
 // A pick is a file that was selected and has not been read yet.
@@ -24,7 +24,7 @@ type pick struct {
 type selection struct {
 	root      *place
 	anchors   []*place // where includes may lead: the root, then the manifest's folder
-	excluded  []identity
+	excluded  []files.ID
 	protected func(string) bool
 
 	main      string
@@ -59,7 +59,7 @@ func selectFiles(req Request) (*selection, error) {
 		skipped:   map[string]bool{},
 	}
 	if s.root, err = resolve(nil, root); err != nil {
-		if _, under := paths.Below(subject, root); under {
+		if files.Within(subject, root) {
 			root = subject // the file that the user asked for makes the clearer message
 		}
 		return nil, &Error{[]Failure{lookupFailure(root, err)}}
@@ -71,7 +71,7 @@ func selectFiles(req Request) (*selection, error) {
 		}
 		for _, path := range req.Exclude {
 			if at, err := resolve(nil, absolute(path)); err == nil {
-				s.excluded = append(s.excluded, at.identity)
+				s.excluded = append(s.excluded, at.ID)
 			}
 		}
 	}
@@ -96,14 +96,14 @@ func (s *selection) pickSubject(subject, root string) error {
 		s.fail(lookupFailure(subject, err))
 		return nil
 	}
-	name, under := paths.Below(subject, root)
+	name, under := files.Below(subject, root)
 	if !under {
 		if folder, err := resolve(nil, filepath.Dir(subject)); err == nil {
-			name, under = paths.Below(filepath.Join(folder.path, filepath.Base(subject)), s.root.path)
+			name, under = files.Below(filepath.Join(folder.path, filepath.Base(subject)), s.root.path)
 		}
 	}
 	if !under {
-		name, under = paths.Below(at.path, s.root.path)
+		name, under = files.Below(at.path, s.root.path)
 	}
 	if !under {
 		return fmt.Errorf("the subject %s is not under its root %s; set subject.root to a folder above it, or leave root out", subject, root)
@@ -124,7 +124,7 @@ func (s *selection) add(p pick) {
 	if _, taken := s.picks[p.name]; taken {
 		return
 	}
-	if !p.at.isRegular() {
+	if !p.at.IsFile() {
 		s.fail(Failure{p.shown, KindNotRegular, "is a " + p.at.typeName() + ", not a regular file"})
 		return
 	}
@@ -136,7 +136,7 @@ func (s *selection) fail(f Failure) { s.failures[f.Path] = f }
 // anchorOf returns nil for a place outside both the root and the manifest's folder.
 func (s *selection) anchorOf(at *place) *place {
 	for _, anchor := range s.anchors {
-		if _, under := paths.Below(at.path, anchor.path); under {
+		if files.Within(at.path, anchor.path) {
 			return anchor
 		}
 	}

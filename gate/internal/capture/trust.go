@@ -50,13 +50,13 @@ func checkTrust(picks []pick) error {
 	return &UntrustedError{Paths: slices.Sorted(maps.Keys(open))}
 }
 
-func (s stamp) anyoneMayWrite() bool {
+func (s *place) anyoneMayWrite() bool {
 	// A link's own mode means nothing, and in a sticky folder nobody can replace
 	// another user's entry.
-	if s.isLink() || s.isDir() && s.mode&unix.S_ISVTX != 0 {
+	if s.IsLink() || s.IsDir() && s.Mode&unix.S_ISVTX != 0 {
 		return false
 	}
-	return s.mode&unix.S_IWOTH != 0
+	return s.Mode&unix.S_IWOTH != 0
 }
 
 func shellWord(s string) string {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/legate-ci/legate/gate/internal/paths"
+	"github.com/legate-ci/legate/watch/files"
 )
 
 // A Write is a path that a run of the script changed.
@@ -29,7 +29,7 @@ func (d *Draft) Choose(writes []Write) {
 	for _, c := range d.constants {
 		// Making sure that a folder exists is no reason to copy it all, where its files have constants of their own.
 		container := d.Ran && exists(c.path) && slices.ContainsFunc(d.constants, func(in *constant) bool {
-			return in.path != c.path && d.usable(in) && in.Written && paths.Within(in.path, c.path)
+			return in.path != c.path && d.usable(in) && in.Written && files.Within(in.path, c.path)
 		})
 		chosen[c] = d.usable(c) && c.Written && !container
 	}
@@ -73,8 +73,8 @@ func (d *Draft) withoutOutputs(writes []Write) []Write {
 	for _, arg := range d.Args {
 		_, value := cutOption(arg)
 		path := absolute(value, d.WorkDir)
-		known := slices.ContainsFunc(d.constants, func(c *constant) bool { return c.Value != "" && d.usable(c) && c.Written && paths.Within(path, c.path) })
-		asked := func(w Write) bool { return paths.Within(w.Path, d.resolve(path)) }
+		known := slices.ContainsFunc(d.constants, func(c *constant) bool { return c.Value != "" && d.usable(c) && c.Written && files.Within(path, c.path) })
+		asked := func(w Write) bool { return files.Within(w.Path, d.resolve(path)) }
 		if !exists(path) && !known && slices.ContainsFunc(writes, asked) {
 			d.Outputs, writes = append(d.Outputs, path), slices.DeleteFunc(slices.Clone(writes), asked)
 		}
@@ -107,7 +107,7 @@ func (d *Draft) holders(w Write) (nearest []*constant) {
 		if base := filepath.Base(c.path); strings.HasSuffix(w.Path, base) && filepath.Join(d.resolve(filepath.Dir(c.path)), base) == w.Path {
 			path = w.Path // the link itself was replaced
 		}
-		if !paths.Within(w.Path, path) && !isCompanion(w.Path, path) || !d.usable(c) {
+		if !files.Within(w.Path, path) && !isCompanion(w.Path, path) || !d.usable(c) {
 			continue
 		}
 		if len(path) > longest {
@@ -172,7 +172,7 @@ func (d *Draft) protectUnheld(unheld, all []Write) {
 	}
 	for _, w := range unheld {
 		path, parent := w.Path, filepath.Dir(w.Path)
-		if w.Folder && slices.ContainsFunc(all, func(in Write) bool { return in.Path != path && paths.Within(in.Path, path) }) {
+		if w.Folder && slices.ContainsFunc(all, func(in Write) bool { return in.Path != path && files.Within(in.Path, path) }) {
 			continue
 		}
 		if (count[parent] >= many || varies(filepath.Base(path))) && !d.tooBroad(parent) {
@@ -185,12 +185,12 @@ func (d *Draft) protectUnheld(unheld, all []Write) {
 }
 
 func (d *Draft) protect(path, template string) {
-	d.Protect = slices.DeleteFunc(d.Protect, func(e Entry) bool { return paths.Within(e.Path, path) })
+	d.Protect = slices.DeleteFunc(d.Protect, func(e Entry) bool { return files.Within(e.Path, path) })
 	d.Protect = append(d.Protect, Entry{Path: path, Template: template, Huge: isHuge(path)})
 }
 
 func (d *Draft) guards(path string) bool {
-	return slices.ContainsFunc(d.Guarded(), func(live string) bool { return paths.Within(path, live) || paths.Within(path, d.resolve(live)) })
+	return slices.ContainsFunc(d.Guarded(), func(live string) bool { return files.Within(path, live) || files.Within(path, d.resolve(live)) })
 }
 
 func (d *Draft) chooseExpectations(writes []Write) {
@@ -203,14 +203,14 @@ func (d *Draft) chooseExpectations(writes []Write) {
 	}
 	for _, e := range d.Rewrite {
 		for _, c := range d.constants {
-			if !d.Ran && c.Written && c.path != "" && paths.Within(c.path, e.Path) && c.isFile() && !isTemporary(c.path) {
+			if !d.Ran && c.Written && c.path != "" && files.Within(c.path, e.Path) && c.isFile() && !isTemporary(c.path) {
 				add(Expectation{Name: e.Name, Suffix: escapeGlob(c.path[len(e.Path):])})
 			}
 		}
 		live := d.resolve(e.Path)
 		for _, w := range writes {
-			deeper := func(in Entry) bool { return len(in.Path) > len(e.Path) && paths.Within(w.Path, d.resolve(in.Path)) }
-			if w.Folder || w.Gone || !paths.Within(w.Path, live) || slices.ContainsFunc(d.Rewrite, deeper) {
+			deeper := func(in Entry) bool { return len(in.Path) > len(e.Path) && files.Within(w.Path, d.resolve(in.Path)) }
+			if w.Folder || w.Gone || !files.Within(w.Path, live) || slices.ContainsFunc(d.Rewrite, deeper) {
 				continue
 			}
 			file := Expectation{Name: e.Name, Suffix: escapeGlob(w.Path[len(live):]), Filled: w.Filled}

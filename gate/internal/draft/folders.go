@@ -8,8 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/legate-ci/legate/gate/internal/paths"
-	"github.com/legate-ci/legate/watch"
+	"github.com/legate-ci/legate/watch/files"
 )
 
 // isSystemFolder reports whether a folder is shared by all that runs on a host.
@@ -23,7 +22,7 @@ func isSystemFolder(path string) bool {
 // resolve follows a path's links. It remembers, since a run may write thousands of files.
 func (d *Draft) resolve(path string) string {
 	if _, ok := d.resolved[path]; !ok {
-		d.resolved[path] = watch.Resolve(path)
+		d.resolved[path] = files.Resolve(path)
 	}
 	return d.resolved[path]
 }
@@ -31,8 +30,8 @@ func (d *Draft) resolve(path string) string {
 // tooBroad reports whether a path holds more than this script's state, or is no file at all.
 func (d *Draft) tooBroad(path string) bool {
 	home := os.Getenv("HOME")
-	holds := func(dir string) bool { return filepath.IsAbs(dir) && paths.Within(d.resolve(dir), d.resolve(path)) }
-	device := paths.Within(path, "/dev") && !strings.HasPrefix(path, "/dev/shm/") || paths.Within(path, "/proc") || paths.Within(path, "/sys")
+	holds := func(dir string) bool { return filepath.IsAbs(dir) && files.Within(d.resolve(dir), d.resolve(path)) }
+	device := files.Within(path, "/dev") && !strings.HasPrefix(path, "/dev/shm/") || files.Within(path, "/proc") || files.Within(path, "/sys")
 	return device || isSystemFolder(path) || slices.ContainsFunc(d.Helpers, holds) ||
 		slices.ContainsFunc([]string{d.Path, d.Dir, d.WorkDir, os.TempDir(), home + "/.local/state/legate", os.Getenv("XDG_STATE_HOME")}, holds) ||
 		slices.Contains([]string{home + "/.config", home + "/.cache", home + "/.local/share"}, path)
@@ -41,22 +40,22 @@ func (d *Draft) tooBroad(path string) bool {
 // isHuge reports whether a path is too much to copy and hash on every run.
 func isHuge(path string) bool {
 	const mostBytes, mostFiles = 256 << 20, 20_000
-	var bytes, files int64
-	_ = filepath.WalkDir(watch.Resolve(path), func(_ string, entry fs.DirEntry, err error) error {
+	var bytes, count int64
+	_ = filepath.WalkDir(files.Resolve(path), func(_ string, entry fs.DirEntry, err error) error {
 		if err == nil {
 			if info, err := entry.Info(); err == nil {
-				bytes, files = bytes+info.Size(), files+1
+				bytes, count = bytes+info.Size(), count+1
 			}
 		}
-		if bytes > mostBytes || files > mostFiles {
+		if bytes > mostBytes || count > mostFiles {
 			return fs.SkipAll
 		}
 		return nil
 	})
-	return bytes > mostBytes || files > mostFiles
+	return bytes > mostBytes || count > mostFiles
 }
 
-// chooseData finds the files that the script reads beside itself, which its copy needs beside it too.
+// chooseData finds the count that the script reads beside itself, which its copy needs beside it too.
 func (d *Draft) chooseData() {
 	d.Data = nil
 	own := filepath.Dir(d.Path)
@@ -80,9 +79,9 @@ func (d *Draft) chooseData() {
 	for _, c := range d.constants {
 		switch {
 		case c.path == "" || !strings.Contains(c.Value, escape(filepath.Dir(own))) || strings.Contains(d.source, c.path):
-		case paths.Within(own, c.path):
+		case files.Within(own, c.path):
 			folders = appendNew(folders, c.path)
-		case !slices.ContainsFunc(d.constants, func(in *constant) bool { return in.path != c.path && in.path != "" && paths.Within(in.path, c.path) }):
+		case !slices.ContainsFunc(d.constants, func(in *constant) bool { return in.path != c.path && in.path != "" && files.Within(in.path, c.path) }):
 			d.addData(c.path)
 		default:
 			folders = appendNew(folders, c.path)
@@ -102,8 +101,8 @@ func (d *Draft) chooseData() {
 }
 
 func (d *Draft) addData(path string) bool {
-	holds := func(file string) bool { return paths.Within(file, path) }
-	covered := slices.ContainsFunc(d.Data, func(dir string) bool { return paths.Within(path, dir) })
+	holds := func(file string) bool { return files.Within(file, path) }
+	covered := slices.ContainsFunc(d.Data, func(dir string) bool { return files.Within(path, dir) })
 	foreign := slices.Contains([]string{".git", "node_modules", "__pycache__", "venv", ".venv", "legate-report"}, filepath.Base(path))
 	// Where inputs and state share a folder, only the inputs are wanted.
 	if entries, err := os.ReadDir(path); err == nil && !covered && !d.guards(path) && !holds(d.Path) && slices.ContainsFunc(d.Guarded(), holds) {

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/legate-ci/legate/gate/internal/paths"
+	"github.com/legate-ci/legate/watch/files"
 )
 
 // Suspects names the constants that a run should be asked about, the likeliest
@@ -69,7 +69,7 @@ func (d *Draft) Learn(name string, values []string, writes []Write) {
 	}
 	if len(values) == 1 && (!varies(base) || strings.Contains(d.source, base)) {
 		c.path = values[0]
-	} else if slices.ContainsFunc(writes, func(w Write) bool { return !w.Folder && paths.Within(w.Path, folder) && d.holders(w) == nil }) {
+	} else if slices.ContainsFunc(writes, func(w Write) bool { return !w.Folder && files.Within(w.Path, folder) && d.holders(w) == nil }) {
 		c.path = folder
 	}
 }
@@ -111,7 +111,7 @@ func (d *Draft) Move() bool {
 		best, longest := "", 0
 		for _, name := range slices.Concat(d.PassEnv, []string{"HOME", "."}) {
 			dir := d.resolve(absolute(cmp.Or(os.Getenv(name), "."), d.WorkDir))
-			if (name == "." || os.Getenv(name) != "") && paths.Within(e.Path, dir) && e.Path != dir && len(dir) > longest {
+			if (name == "." || os.Getenv(name) != "") && files.Within(e.Path, dir) && e.Path != dir && len(dir) > longest {
 				best, longest = name, len(dir)
 			}
 		}
@@ -148,7 +148,7 @@ func (d *Draft) NoteDoubts() {
 		}
 	}
 	for _, c := range d.constants {
-		holdsOthers := slices.ContainsFunc(d.Guarded(), func(live string) bool { return paths.Within(live, c.path) })
+		holdsOthers := slices.ContainsFunc(d.Guarded(), func(live string) bool { return files.Within(live, c.path) })
 		switch {
 		case rewritten[c] || d.follows(c, rewritten):
 		case c.path == "" && (c.Written || !d.Ran && c.Name == strings.ToUpper(c.Name)):

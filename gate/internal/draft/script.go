@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/legate-ci/legate/gate/internal/paths"
 	"github.com/legate-ci/legate/rewrite"
+	"github.com/legate-ci/legate/watch/files"
 )
 
 // maxHelpers bounds the search for helpers, each of which may cost a parser's start.
@@ -136,7 +136,7 @@ func (s *Script) widen(path string) bool {
 	const mostLevels = 3
 	root := s.Root
 	for range mostLevels {
-		if paths.Within(path, root) {
+		if files.Within(path, root) {
 			s.Root = root
 			return true
 		}

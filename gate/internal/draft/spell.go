@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/legate-ci/legate/gate/internal/paths"
+	"github.com/legate-ci/legate/watch/files"
 )
 
 // insist drops the default of each variable that is set now. Where it is later
@@ -39,11 +39,11 @@ func (d *Draft) spell(e Entry, literal func(string) string) string {
 	best, spelled := "", literal(e.Path)
 	offer := func(dir, as string) {
 		// What the source spells out does not move with a variable or a checkout.
-		if filepath.IsAbs(dir) && dir != "/" && len(dir) > len(best) && paths.Within(e.Path, dir) && usable(as) && (e.Path == d.Path || !strings.Contains(d.source, dir)) {
+		if filepath.IsAbs(dir) && dir != "/" && len(dir) > len(best) && files.Within(e.Path, dir) && usable(as) && (e.Path == d.Path || !strings.Contains(d.source, dir)) {
 			best, spelled = dir, as+literal(e.Path[len(dir):])
 		}
 	}
-	if paths.Within(e.Path, d.Root) && e.Name == "" && e.Template == ownFile {
+	if files.Within(e.Path, d.Root) && e.Name == "" && e.Template == ownFile {
 		offer(d.Dir, ".")
 	} else {
 		for _, name := range d.PassEnv {
@@ -51,10 +51,10 @@ func (d *Draft) spell(e Entry, literal func(string) string) string {
 		}
 		offer(d.Dir, ".")
 	}
-	if up, err := filepath.Rel(d.Dir, d.Root); err == nil && !strings.HasPrefix(up, "../../..") && !isSystemFolder(commonFolder(d.Dir, d.Root)) && !paths.Within(e.Path, d.Dir) {
+	if up, err := filepath.Rel(d.Dir, d.Root); err == nil && !strings.HasPrefix(up, "../../..") && !isSystemFolder(commonFolder(d.Dir, d.Root)) && !files.Within(e.Path, d.Dir) {
 		offer(d.Root, literal(up))
 	}
-	if !paths.Within(e.Path, d.Dir) || d.Dir == "/" {
+	if !files.Within(e.Path, d.Dir) || d.Dir == "/" {
 		offer(filepath.Clean(os.Getenv("HOME")), "~")
 	}
 	if rest, ok := strings.CutPrefix(spelled, "./"); ok && !strings.HasPrefix(rest, "~") {
@@ -75,7 +75,7 @@ func (d *Draft) argument(arg string) string {
 	for _, name := range slices.Concat(d.Secrets, d.PassEnv) {
 		value := escape(os.Getenv(name))
 		secret := slices.Contains(d.Secrets, name) && (len(value) >= 6 || value != "" && value == arg)
-		if secret || len(value) > 1 && filepath.IsAbs(value) && paths.Within(arg, value) && d.indexOf(name) < 0 {
+		if secret || len(value) > 1 && filepath.IsAbs(value) && files.Within(arg, value) && d.indexOf(name) < 0 {
 			arg = strings.ReplaceAll(arg, value, "${"+name+"}")
 		}
 	}
@@ -111,7 +111,7 @@ func absolute(path, dir string) string {
 }
 
 func commonFolder(a, b string) string {
-	for !paths.Within(b, a) {
+	for !files.Within(b, a) {
 		a = filepath.Dir(a)
 	}
 	return a

@@ -13,7 +13,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"golang.org/x/sys/unix"
+	"github.com/legate-ci/legate/watch/files"
 )
 
 // A Search looks for a marker in the files that are written in some folders.
@@ -23,14 +23,14 @@ type Search struct {
 	roots  []string
 	skip   string
 	since  int64
-	seen   map[string]stamp // files that need no second look
+	seen   map[string]files.Stamp // files that need no second look
 }
 
 // NewSearch starts a search for a marker that no file has held until now.
 // It stays out of the folder skip.
 func NewSearch(marker string, roots []string, skip string) *Search {
 	const skew = time.Minute // a file server's clock is its own
-	return &Search{marker: []byte(marker), roots: roots, skip: skip, since: time.Now().Add(-skew).UnixNano(), seen: map[string]stamp{}}
+	return &Search{marker: []byte(marker), roots: roots, skip: skip, since: time.Now().Add(-skew).UnixNano(), seen: map[string]files.Stamp{}}
 }
 
 // Next returns the files that have come to hold the marker since it was last called.
@@ -60,7 +60,7 @@ func (s *Search) Next() (found []string, err error) {
 
 func (s *Search) look(path string) (holds bool, err error) {
 	now, settled, err := read(path)
-	if err != nil || now.mode&unix.S_IFMT != unix.S_IFREG || now.ctime < s.since || s.seen[path] == now {
+	if err != nil || !now.IsFile() || now.Ctime < s.since || s.seen[path] == now {
 		return false, err
 	}
 	f, err := open(path)
@@ -68,7 +68,7 @@ func (s *Search) look(path string) (holds bool, err error) {
 		return false, err
 	}
 	defer f.Close()
-	if holds = s.inArchive(f, now.size) || s.in(f); holds || settled {
+	if holds = s.inArchive(f, now.Size) || s.in(f); holds || settled {
 		s.seen[path] = now
 	}
 	return holds, nil

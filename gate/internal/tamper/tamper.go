@@ -15,29 +15,15 @@ import (
 	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
+	"github.com/legate-ci/legate/watch/files"
 )
 
-// A stamp moves when a file changes, unless both happen within one clock tick.
-type stamp struct {
-	inode, links uint64
-	mode         uint32
-	size         int64
-	mtime, ctime int64
-}
-
-// tick is longer than any file system's that a sandbox would lie on.
-const tick = 20 * time.Millisecond
-
 // read returns a file's stamp, and whether that is old enough to be relied on.
-func read(path string) (s stamp, settled bool, err error) {
-	var st unix.Stat_t
-	if err := unix.Lstat(path, &st); err != nil {
-		return stamp{}, false, &fs.PathError{Op: "lstat", Path: path, Err: err}
+func read(path string) (s files.Stamp, settled bool, err error) {
+	if s, err = files.Lstat(path); err != nil {
+		return s, false, &fs.PathError{Op: "lstat", Path: path, Err: err}
 	}
-	//nolint:unconvert // the fields' types differ between systems
-	s = stamp{st.Ino, uint64(st.Nlink), uint32(st.Mode), st.Size, st.Mtim.Nano(), st.Ctim.Nano()}
-	return s, time.Since(time.Unix(0, s.ctime)) > tick, nil
+	return s, !s.Young(time.Now()), nil
 }
 
 func open(path string) (*os.File, error) {
@@ -50,18 +36,18 @@ type Files struct{ list []*file }
 type file struct {
 	path  string
 	data  []byte
-	proof stamp // one under which the bytes were right, or the zero stamp
+	proof files.Stamp // one under which the bytes were right, or the zero stamp
 }
 
 // Add expects the file at path to hold data.
-func (files *Files) Add(path string, data []byte) {
-	files.list = append(files.list, &file{path: path, data: data})
+func (all *Files) Add(path string, data []byte) {
+	all.list = append(all.list, &file{path: path, data: data})
 }
 
 // Changed returns the first file that does not hold its bytes, and the error
 // if it could not be read. It reads only those whose stamps have moved.
-func (files *Files) Changed() (path string, err error) {
-	for _, f := range files.list {
+func (all *Files) Changed() (path string, err error) {
+	for _, f := range all.list {
 		now, settled, err := read(f.path)
 		if err != nil {
 			return f.path, err

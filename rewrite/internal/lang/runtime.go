@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"path"
 	"strings"
+
+	"github.com/legate-ci/legate/watch/files"
 )
 
 // Runtime is one sandbox as rewritten code sees it. All paths are absolute and clean.
@@ -116,7 +118,7 @@ func (rt *Runtime) Match(literal string) (target int, ok bool) {
 	literal, longest := path.Clean(literal), 0
 	for i, t := range rt.Targets {
 		for _, live := range t.Live {
-			if _, under := Under(literal, live); under && len(live) > longest {
+			if files.Within(literal, live) && len(live) > longest {
 				target, longest = i, len(live)
 			}
 		}
@@ -134,16 +136,16 @@ func (rt *Runtime) Redirect(target int, value, cwd, home string) string {
 	if strings.HasSuffix(value, "/") {
 		slash = "/"
 	}
-	if _, ok := Under(abs, t.Dest); ok {
+	if files.Within(abs, t.Dest) {
 		return value
 	}
-	mirrored, _ := Under(abs, rt.Mirror)
+	mirrored, _ := files.Rebase(abs, rt.Mirror, "/")
 	for _, live := range t.Live {
-		if suffix, ok := Under(mirrored, live); ok {
-			return t.Dest + suffix + slash
+		if moved, ok := files.Rebase(mirrored, live, t.Dest); ok {
+			return moved + slash
 		}
 	}
-	if _, ok := Under(abs, rt.Dir); ok {
+	if files.Within(abs, rt.Dir) {
 		return value
 	}
 	return t.Dest + slash
@@ -152,23 +154,11 @@ func (rt *Runtime) Redirect(target int, value, cwd, home string) string {
 // Absolute cleans value by its text alone, after putting home in place of a leading "~" or "~/"
 // (if home is set), and cwd before what is still relative.
 func Absolute(value, cwd, home string) string {
-	if rest, ok := Under(value, "~"); ok && home != "" {
-		value = home + rest
+	if home != "" && (value == "~" || strings.HasPrefix(value, "~/")) {
+		value = home + value[1:]
 	}
 	if !strings.HasPrefix(value, "/") {
 		value = cwd + "/" + value
 	}
 	return path.Clean(value)
-}
-
-// Under reports whether p is dir or lies under it, and returns what follows dir: "" or "/a/b".
-// Otherwise it returns p.
-func Under(p, dir string) (suffix string, ok bool) {
-	if dir == "/" {
-		return strings.TrimSuffix(p, "/"), strings.HasPrefix(p, "/")
-	}
-	if rest, ok := strings.CutPrefix(p, dir); ok && (rest == "" || rest[0] == '/') {
-		return rest, true
-	}
-	return p, false
 }

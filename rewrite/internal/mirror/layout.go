@@ -4,16 +4,15 @@
 package mirror
 
 import (
+	"errors"
 	"os"
 	"path"
 	"slices"
 	"strings"
+	"syscall"
 
-	"github.com/legate-ci/legate/rewrite/internal/lang"
+	"github.com/legate-ci/legate/watch/files"
 )
-
-// maxLinks is where the kernel, too, gives up on a path.
-const maxLinks = 40
 
 // Layout is the shape of the live paths, links included.
 type Layout struct {
@@ -43,16 +42,16 @@ func Plan(root string, lives []string) *Layout {
 	for _, live := range lives {
 		p := Path{Declared: path.Clean(live)}
 		p.Entry = path.Join(resolve(path.Dir(p.Declared), l.links), path.Base(p.Declared))
-		p.Real = Resolve(p.Entry)
+		p.Real = target(p.Entry)
 		l.Paths = append(l.Paths, p)
 	}
 	// A live path that is itself a link becomes a plain file or folder, unless something else in the
 	// mirror lies where it leads.
 	for _, p := range l.Paths {
 		shared := slices.ContainsFunc(l.Paths, func(q Path) bool {
-			return q.Entry != p.Entry && (within(q.Real, p.Real) || within(p.Real, q.Real))
+			return q.Entry != p.Entry && (files.Within(q.Real, p.Real) || files.Within(p.Real, q.Real))
 		})
-		if p.Entry != p.Real && (shared || within(l.root, p.Real)) {
+		if p.Entry != p.Real && (shared || files.Within(l.root, p.Real)) {
 			l.links[p.Entry] = p.Real
 		}
 	}
@@ -75,57 +74,35 @@ func (l *Layout) Build(dir string, seeds []Seed) error {
 			return err
 		}
 	}
-	for link, target := range l.links {
+	for link, to := range l.links {
 		if err := os.MkdirAll(dir+path.Dir(link), 0o755); err != nil {
 			return err
 		}
 		// A captured file may lie under the link's name; then that is the one to use.
-		if err := os.Symlink(dir+target, dir+link); err != nil && !os.IsExist(err) {
+		if err := os.Symlink(dir+to, dir+link); err != nil && !os.IsExist(err) {
 			return err
 		}
 	}
 	return l.plant(dir, seeds)
 }
 
-// Resolve follows the links in an absolute path as far as it exists. Dangling links are followed too.
-func Resolve(name string) string { return resolve(name, nil) }
-
-// resolve also notes in links each link that name itself goes through.
+// resolve follows the links in an absolute path as far as it exists, and notes in links each link
+// that name itself goes through.
 func resolve(name string, links map[string]string) string {
 	resolved := "/"
 	for part := range strings.SplitSeq(name, "/") {
-		entry, budget := path.Join(resolved, part), maxLinks
-		resolved = follow(entry, &budget)
-		if budget < 0 {
-			resolved = entry // a loop leads nowhere
-		}
-		if resolved != entry && links != nil {
+		entry := path.Join(resolved, part)
+		if resolved = target(entry); resolved != entry {
 			links[entry] = resolved
 		}
 	}
 	return resolved
 }
 
-// follow resolves an entry whose parent has no links in it.
-func follow(entry string, budget *int) string {
-	target, err := os.Readlink(entry)
-	if err != nil {
-		return entry
+// target returns where an entry leads. A loop of links leads nowhere, so that is the entry itself.
+func target(entry string) string {
+	if trail := files.Follow(entry); !errors.Is(trail.Err, syscall.ELOOP) {
+		return trail.Path
 	}
-	if *budget--; *budget < 0 {
-		return entry
-	}
-	resolved := path.Dir(entry)
-	if path.IsAbs(target) {
-		resolved = "/"
-	}
-	for part := range strings.SplitSeq(target, "/") {
-		resolved = follow(path.Join(resolved, part), budget)
-	}
-	return resolved
-}
-
-func within(name, dir string) bool {
-	_, ok := lang.Under(name, dir)
-	return ok
+	return entry
 }

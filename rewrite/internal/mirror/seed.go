@@ -14,7 +14,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/otiai10/copy"
 
-	"github.com/legate-ci/legate/rewrite/internal/lang"
+	"github.com/legate-ci/legate/watch/files"
 )
 
 // Seed is what a path in the mirror starts as.
@@ -94,7 +94,7 @@ func (p *planter) copyTree(from, to string) error {
 // leavesOut reports whether an entry is one that no seed holds.
 func (p *planter) leavesOut(info fs.FileInfo, from, to string) bool {
 	special := info.Mode().Type()&^(fs.ModeDir|fs.ModeSymlink) != 0
-	bytecode := info.Name() == "__pycache__" && within(to, p.dir+p.root)
+	bytecode := info.Name() == "__pycache__" && files.Within(to, p.dir+p.root)
 	if special || bytecode || from == path.Dir(p.dir) || slices.Contains(p.planted, to) {
 		return true
 	}
@@ -133,7 +133,7 @@ func (p *planter) copyLink(from, to string) error {
 		}
 		return os.Symlink(relative, to)
 	}
-	if within(p.dir, target) || slices.ContainsFunc(p.copied, func(t tree) bool { return within(t.from, target) && within(to, t.to) }) {
+	if files.Within(p.dir, target) || slices.ContainsFunc(p.copied, func(t tree) bool { return files.Within(t.from, target) && files.Within(to, t.to) }) {
 		return nil
 	}
 	return p.copyTree(target, to)
@@ -143,13 +143,13 @@ func (p *planter) copyLink(from, to string) error {
 func (p *planter) counterpart(real string) (string, bool) {
 	trees := slices.Clone(p.copied)
 	for _, other := range p.Paths {
-		if to := p.dir + p.place(other); !within(to, p.top) {
+		if to := p.dir + p.place(other); !files.Within(to, p.top) {
 			trees = append(trees, tree{other.Real, to})
 		}
 	}
 	for _, t := range trees {
-		if suffix, ok := lang.Under(real, t.from); ok {
-			return t.to + suffix, true
+		if inside, ok := files.Rebase(real, t.from, t.to); ok {
+			return inside, true
 		}
 	}
 	return "", false
