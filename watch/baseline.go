@@ -1,58 +1,38 @@
 package watch
 
-import "context"
+import (
+	"cmp"
+	"context"
+	"slices"
 
-// advance returns the baseline that follows a check: what is there now, but
-// for what a restore is to undo and what could not be seen.
-func advance(base, now snapshot, diffs []diff) snapshot {
-	held := map[*entry]*entry{}
-	for _, d := range diffs {
-		switch {
-		case d.undo == 0:
-		case d.now.err != nil || d.undo == d.moved:
-			held[d.was] = d.was
-		default: // the rest of what moved is someone else's
-			mixed := *d.now
-			mixed.Mode, mixed.UID, mixed.GID, mixed.xattrs = d.was.Mode, d.was.UID, d.was.GID, d.was.xattrs
-			held[d.was] = &mixed
-		}
-	}
-	blind := blindFolders(now)
-	if len(held) == 0 && len(blind) == 0 {
-		return now
-	}
-	return merge(base, now, func(was, is *entry) *entry {
-		if is == nil && blind.hides(was) {
-			return was
-		}
-		return either(held[was], is)
-	})
-}
+	"github.com/legate-ci/legate/watch/internal/protect"
+	"github.com/legate-ci/legate/watch/internal/stamps"
+)
 
 // replan follows the links again, after someone else changed one. Places that
 // were watched already keep their baseline, so no change slips through meanwhile.
 func (w *Watch) replan() error {
-	next, err := w.set.plan()
+	next, err := w.set.Plan()
 	if err != nil {
 		return err
 	}
-	base := merge(w.base, w.rest, either)
-	now, err := scan{plan: next, prior: base, reread: w.hashedAlways, mode: w.mode}.run(context.Background())
+	base := stamps.Union(w.base, w.rest)
+	now, err := stamps.Scan{Plan: next, Prior: base, Reread: w.hashedAlways, Mode: w.mode}.Run(context.Background())
 	if err != nil {
 		return err
 	}
-	if err := unreadable(base, now); err != nil {
+	if err := stamps.Unreadable(base, now); err != nil {
 		return err
 	}
 	old := w.plan
 	w.plan = next
-	w.divide(merge(base, now, func(was, is *entry) *entry {
-		path := either(was, is).path()
-		before, after := old.claim(path), next.claim(path)
+	w.divide(stamps.Merge(base, now, func(was, is *stamps.Entry) *stamps.Entry {
+		path := cmp.Or(was, is).Path()
+		before, after := old.PolicyOf(path), next.PolicyOf(path)
 		switch {
-		case after.rule == nil:
+		case after.Rule == nil:
 			return nil
-		case before.rule == nil || before.way != after.way:
+		case before.Rule == nil || before.OnTheWay != after.OnTheWay:
 			return is
 		}
 		return was
@@ -60,13 +40,41 @@ func (w *Watch) replan() error {
 	return nil
 }
 
-// settle returns the baseline that follows a restore: a path that is as it
-// should be again goes on from its new inode and ctime.
-func settle(base, now snapshot, touched func(path string) bool) snapshot {
-	return merge(base, now, func(was, is *entry) *entry {
-		if was != nil && is != nil && was != is && is.err == nil && moved(was, is)&^fLasting == 0 && touched(was.path()) {
-			return is
+func (w *Watch) takeBaseline(ctx context.Context) (err error) {
+	if w.plan, err = w.set.Plan(); err != nil {
+		return err
+	}
+	all, err := stamps.Scan{Plan: w.plan, Reread: stamps.Always, Mode: w.mode}.Run(ctx)
+	if err != nil {
+		return err
+	}
+	if err := stamps.Unreadable(nil, all); err != nil {
+		return err
+	}
+	w.before = summarize(w.set.Rules, w.plan, all)
+	for i, r := range w.set.Rules {
+		w.before[i].Method = methodFor(r, w.before[i], w.mode)
+	}
+	w.divide(all)
+	if w.record == nil {
+		return nil
+	}
+	return w.record.Save(ctx, w.plan, all)
+}
+
+// divide sets a whole baseline, parted into what Check looks at and the rest.
+func (w *Watch) divide(all stamps.Snapshot) {
+	w.checked, w.base, w.rest = w.plan, all, nil
+	zones := slices.DeleteFunc(slices.Clone(w.plan.Zones), func(z *protect.Zone) bool { return deferred(w.before[z.Index], w.mode) })
+	if len(zones) < len(w.plan.Zones) {
+		w.checked, w.base = protect.NewPlan(zones), stamps.Snapshot{}
+		for _, e := range all {
+			if len(zones) > 0 && w.checked.PolicyOf(e.Path()).Rule != nil {
+				w.base = append(w.base, e)
+			} else {
+				w.rest = append(w.rest, e)
+			}
 		}
-		return was
-	})
+	}
+	w.last = w.base
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 
 	"github.com/legate-ci/legate/watch/internal/journal"
+	"github.com/legate-ci/legate/watch/internal/restore"
+	"github.com/legate-ci/legate/watch/internal/stamps"
 )
 
 // A Decision says what [Recover] does with a path that changed after the
@@ -33,11 +35,11 @@ type Recovery struct {
 // Recover finishes the restores that dead runs left open on paths that overlap
 // the set; with a nil set, all of them. It can be killed and run again.
 func Recover(ctx context.Context, stateDir string, set *Set, decision Decision) ([]Recovery, error) {
-	var owned []*neighbour
+	var owned []*otherRun
 	var done []Recovery
-	err := eachAbandoned(ctx, stateDir, set, func(n *neighbour) {
-		if n.litter {
-			_ = n.Remove() // litter that stays does no harm
+	err := eachAbandoned(ctx, stateDir, set, func(n *otherRun) {
+		if n.leftover {
+			_ = n.Remove() // a leftover that stays does no harm
 			return
 		}
 		err := errors.New("processes of the killed run are still alive; try again once they are gone")
@@ -57,28 +59,24 @@ func Recover(ctx context.Context, stateDir string, set *Set, decision Decision) 
 	return done, err
 }
 
-func (n *neighbour) recover(ctx context.Context, decision Decision) Recovery {
+func (n *otherRun) recover(ctx context.Context, decision Decision) Recovery {
 	result := Recovery{Run: n.run}
-	var base snapshot
+	var base stamps.Snapshot
 	if n.corrupt == nil {
-		base, n.corrupt = n.readBaseline(n.plan)
+		base, n.corrupt = n.ReadBaseline(n.plan)
 	}
 	if n.corrupt != nil {
 		result.Err = fmt.Errorf("the record %s is corrupt: %w; check the paths against its backup by hand, then recover with --accept", n.Dir, n.corrupt)
-		result.Backup = n.backup()
+		result.Backup = n.BackupDir()
 	} else {
-		turn, err := awaitStrangers(ctx, n.plan.zones, Options{StateDir: n.StateDir()})
+		trees, err := lockTrees(ctx, n.plan.Zones, Options{StateDir: n.StateDir()})
 		if err != nil {
 			result.Open, result.Err = true, err
 			return result
 		}
-		defer turn.Remove()
-		r := newRestorer(&n.record, n.plan, base, base)
-		r.rebooted = true
-		if decision != Force {
-			r.timeline = readTimeline(&n.record, n.run.Deadline)
-		}
-		result.Restoration = r.run()
+		defer trees.Release()
+		done := restore.UndoAbandoned(n.Record, n.plan, base, n.run.Deadline, decision == Force)
+		result.Restoration = restorationOf(done, n.Record, n.plan)
 	}
 	var err error
 	switch {
@@ -86,7 +84,7 @@ func (n *neighbour) recover(ctx context.Context, decision Decision) Recovery {
 		err = n.Remove()
 	case decision == Accept:
 		err = n.SetAside()
-		result.Record, result.Backup = n.Dir, n.backup()
+		result.Record, result.Backup = n.Dir, n.BackupDir()
 	default:
 		result.Open = true
 	}

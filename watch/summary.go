@@ -6,6 +6,8 @@ import (
 	"encoding/hex"
 
 	"github.com/legate-ci/legate/watch/internal/fsys"
+	"github.com/legate-ci/legate/watch/internal/protect"
+	"github.com/legate-ci/legate/watch/internal/stamps"
 )
 
 // A Method says how closely a protected path is looked at.
@@ -19,12 +21,8 @@ const (
 	StampsOnly     Method = "stamps"           // never hashed
 )
 
-// The size policy, for each protected path by itself.
-const (
-	smallBytes = 1 << 20
-	smallTree  = 256
-	largeTree  = 2048
-)
+// smallTree is the most entries that a protected path may have and be hashed at every check.
+const smallTree = 256
 
 // A Summary describes one protected path at one moment. For a symlink it
 // describes the target. For a folder or glob, Size is the total of its files,
@@ -42,28 +40,27 @@ type Summary struct {
 }
 
 // summarize describes each rule's share of a snapshot. It leaves Method empty.
-func summarize(rules []*rule, p *plan, s snapshot) []Summary {
-	zones := make([][]*zone, len(rules))
-	for _, z := range p.zones {
-		zones[z.index] = append(zones[z.index], z)
+func summarize(rules []*protect.Rule, p *protect.Plan, s stamps.Snapshot) []Summary {
+	zones := make([][]*protect.Zone, len(rules))
+	for _, z := range p.Zones {
+		zones[z.Index] = append(zones[z.Index], z)
 	}
 	list := make([]Summary, len(rules))
 	for i, r := range rules {
 		sum := &list[i]
-		sum.Path = r.Path.Path
+		sum.Path = r.Path
 		tree := sha256.New()
 		var line []byte
 		for _, z := range zones[i] {
-			for e := range s.tree(z.trail.path) {
-				rest, _ := fsys.Under(z.trail.path, e.path())
-				rel := fsys.Join(z.rel, rest)
-				if standing, _ := r.judge(rel); standing != inside {
+			for e := range s.Tree(z.Trail.Path) {
+				rel, _ := z.Relative(e.Path())
+				if standing, _ := r.Locate(rel); standing != protect.Inside {
 					continue
 				}
 				sum.add(e)
-				line = append(append(append(line[:0], rel...), 0), e.target...)
+				line = append(append(append(line[:0], rel...), 0), e.Target...)
 				line = binary.BigEndian.AppendUint32(append(line, 0), e.Kind())
-				line = append(line, e.sum[:]...)
+				line = append(line, e.Sum[:]...)
 				tree.Write(line)
 			}
 		}
@@ -71,9 +68,9 @@ func summarize(rules []*rule, p *plan, s snapshot) []Summary {
 			continue
 		}
 		digest, read := tree.Sum(nil), !r.StampsOnly
-		if top := s.find(zones[i][0].trail.path); top != nil && r.pattern == nil {
+		if top := s.Find(zones[i][0].Trail.Path); top != nil && r.Pattern == nil {
 			if sum.Mode = top.Perm(); top.IsFile() {
-				digest, read = top.sum[:], top.sum != fsys.Sum{}
+				digest, read = top.Sum[:], top.Sum != fsys.Sum{}
 			}
 		}
 		if read {
@@ -83,7 +80,7 @@ func summarize(rules []*rule, p *plan, s snapshot) []Summary {
 	return list
 }
 
-func (s *Summary) add(e *entry) {
+func (s *Summary) add(e *stamps.Entry) {
 	if !s.Exists {
 		s.Exists, s.MtimeNS, s.CtimeNS = true, e.Mtime, e.Ctime
 	}
@@ -96,16 +93,18 @@ func (s *Summary) add(e *entry) {
 
 // methodFor applies the size policy. A large tree goes unchecked between start
 // and end only where the watched work cannot write it at all.
-func methodFor(r *rule, s Summary, mode Restore) Method {
+func methodFor(r *protect.Rule, s Summary, mode stamps.Reach) Method {
 	switch {
 	case r.StampsOnly:
 		return StampsOnly
 	case deferred(s, mode):
 		return StartAndEnd
-	case s.Entries > smallTree || s.Size > smallBytes:
+	case s.Entries > smallTree || s.Size > stamps.SmallBytes:
 		return HashedOnChange
 	}
 	return HashedAlways
 }
 
-func deferred(s Summary, mode Restore) bool { return mode == RestoreNothing && s.Entries > largeTree }
+func deferred(s Summary, mode stamps.Reach) bool {
+	return mode == stamps.ReachNothing && s.Entries > protect.LargeTree
+}

@@ -9,6 +9,10 @@
 // A restore destroys nothing: what it overwrites or removes is first made
 // durable in the state folder. Still, a watch sees what changed and never who
 // changed it. [Options].Restore tells it what the work is able to do.
+//
+// The work is done by the packages beneath: protect knows the paths, stamps
+// looks at them and compares, journal keeps records and backups on disk, and
+// restore puts things back.
 package watch
 
 import (
@@ -20,7 +24,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/legate-ci/legate/watch/internal/notice"
+	"github.com/legate-ci/legate/watch/internal/journal"
+	"github.com/legate-ci/legate/watch/internal/protect"
+	"github.com/legate-ci/legate/watch/internal/stamps"
+	"github.com/legate-ci/legate/watch/internal/treelock"
 )
 
 // Restore says what the watched work is able to change, and so what is put back.
@@ -28,11 +35,11 @@ type Restore int
 
 const (
 	// RestoreNothing takes every change for someone else's. Nothing is written or locked.
-	RestoreNothing Restore = iota
+	RestoreNothing = Restore(stamps.ReachNothing)
 	// RestoreMetadata puts back mode, owner, times and extended attributes, never bytes.
-	RestoreMetadata
+	RestoreMetadata = Restore(stamps.ReachMetadata)
 	// RestoreAll puts back every change, on busy paths too.
-	RestoreAll
+	RestoreAll = Restore(stamps.ReachAll)
 )
 
 // Options configure [Start].
@@ -50,88 +57,49 @@ type Options struct {
 
 // A Watch holds the baseline of a set. It is safe for concurrent use.
 type Watch struct {
-	set    *Set
-	mode   Restore
+	set    *protect.Set
+	mode   stamps.Reach
 	before []Summary
-	record *record // nil with RestoreNothing
-	notice *notice.Notice
+	record *journal.Record // nil with RestoreNothing
+	trees  *treelock.Lock  // keeps out runs that have another state folder
 
-	mu    sync.Mutex
-	plan  *plan
-	often *plan    // the part of plan that Check looks at
-	base  snapshot // what that part should look like
-	rest  snapshot // the baseline of the remainder
-	last  snapshot // what base's part looked like when last seen
+	mu      sync.Mutex
+	plan    *protect.Plan
+	checked *protect.Plan   // the part of plan that Check looks at
+	base    stamps.Snapshot // what that part should look like
+	rest    stamps.Snapshot // the baseline of the remainder
+	last    stamps.Snapshot // what base's part looked like when last seen
 
-	begun     bool // work has been armed
-	unchecked bool // and not been checked since
-	breached  bool // a breach has not been restored
-	stale     bool // the baseline moved on before any work, and the record has not
-	closed    bool
+	begun      bool // work has been armed
+	unverified bool // and not been checked since
+	breached   bool // a breach has not been restored
+	stale      bool // the baseline moved on before any work, and the record has not
+	closed     bool
 }
 
 var errClosed = errors.New("the watch is closed")
 
 // Start takes the baseline. Where a restore may be needed it first waits for
-// its turn, and returns with the record and the backup on disk. Its errors
+// other runs on the same paths, and returns with the record and the backup on disk. Its errors
 // include [*PendingError], [*UnreadableError], [*OverlapError] and [ErrTooMany].
 // ctx bounds Start alone.
 func Start(ctx context.Context, set *Set, opts Options) (_ *Watch, err error) {
-	w := &Watch{set: set, mode: opts.Restore}
-	if w.mode == RestoreNothing {
+	w := &Watch{set: &set.inner, mode: stamps.Reach(opts.Restore)}
+	if w.mode == stamps.ReachNothing {
 		if err := pending(ctx, opts.StateDir, set); err != nil {
 			return nil, err
 		}
-	} else if err = w.takeTurn(ctx, opts); err != nil {
+	} else if err = w.openRecord(ctx, opts); err != nil {
 		return nil, err
 	}
 	for try := 1; ; try++ {
 		if err = w.takeBaseline(ctx); err == nil {
 			return w, nil
 		}
-		if !errors.Is(err, errChanging) || try == 3 {
+		if !errors.Is(err, journal.ErrChanging) || try == 3 {
 			return nil, errors.Join(err, w.Close())
 		}
 	}
-}
-
-func (w *Watch) takeBaseline(ctx context.Context) (err error) {
-	if w.plan, err = w.set.plan(); err != nil {
-		return err
-	}
-	all, err := scan{plan: w.plan, reread: always, mode: w.mode}.run(ctx)
-	if err != nil {
-		return err
-	}
-	if err := unreadable(nil, all); err != nil {
-		return err
-	}
-	w.before = summarize(w.set.rules, w.plan, all)
-	for i, r := range w.set.rules {
-		w.before[i].Method = methodFor(r, w.before[i], w.mode)
-	}
-	w.divide(all)
-	if w.record == nil {
-		return nil
-	}
-	return w.record.save(ctx, w.plan, all)
-}
-
-// divide sets a whole baseline, parted into what Check looks at and the rest.
-func (w *Watch) divide(all snapshot) {
-	w.often, w.base, w.rest = w.plan, all, nil
-	zones := slices.DeleteFunc(slices.Clone(w.plan.zones), func(z *zone) bool { return deferred(w.before[z.index], w.mode) })
-	if len(zones) < len(w.plan.zones) {
-		w.often, w.base = newPlan(zones), snapshot{}
-		for _, e := range all {
-			if len(zones) > 0 && w.often.claim(e.path()).rule != nil {
-				w.base = append(w.base, e)
-			} else {
-				w.rest = append(w.rest, e)
-			}
-		}
-	}
-	w.last = w.base
 }
 
 // Arm records that work is about to start, and will be dead by the deadline.
@@ -144,7 +112,7 @@ func (w *Watch) Arm(label string, deadline time.Time) error {
 	}
 	if w.record != nil {
 		if w.stale {
-			if err := w.record.save(context.Background(), w.plan, w.base); err != nil {
+			if err := w.record.Save(context.Background(), w.plan, w.base); err != nil {
 				return err
 			}
 			w.stale = false
@@ -153,7 +121,7 @@ func (w *Watch) Arm(label string, deadline time.Time) error {
 			return fmt.Errorf("cannot write the recovery record: %w", err)
 		}
 	}
-	w.begun, w.unchecked = true, true
+	w.begun, w.unverified = true, true
 	return nil
 }
 
@@ -170,48 +138,48 @@ func (w *Watch) Check() ([]Change, error) {
 func (w *Watch) Finish() ([]Change, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.often != w.plan {
-		w.often, w.base, w.rest = w.plan, merge(w.base, w.rest, either), nil
+	if w.checked != w.plan {
+		w.checked, w.base, w.rest = w.plan, stamps.Union(w.base, w.rest), nil
 		w.last = w.base
 	}
-	return w.check(always)
+	return w.check(stamps.Always)
 }
 
-func (w *Watch) hashedAlways(r *rule) bool { return w.before[r.index].Method == HashedAlways }
+func (w *Watch) hashedAlways(r *protect.Rule) bool { return w.before[r.Index].Method == HashedAlways }
 
-func (w *Watch) check(reread func(*rule) bool) ([]Change, error) {
+func (w *Watch) check(reread func(*protect.Rule) bool) ([]Change, error) {
 	if w.closed {
 		return nil, errClosed
 	}
 	mode := w.mode
 	if !w.begun {
-		mode = RestoreNothing
+		mode = stamps.ReachNothing
 	}
-	s := scan{plan: w.often, prior: w.last, reread: reread, mode: w.mode}
-	if w.often != w.plan {
-		s.claims = w.plan
+	s := stamps.Scan{Plan: w.checked, Prior: w.last, Reread: reread, Mode: w.mode}
+	if w.checked != w.plan {
+		s.Whole = w.plan
 	}
-	w.unchecked = w.begun
-	now, err := s.run(context.Background())
+	w.unverified = w.begun
+	now, err := s.Run(context.Background())
 	if err != nil {
 		return nil, err
 	}
-	diffs := compare(w.plan, mode, w.base, now)
-	w.breached = slices.ContainsFunc(diffs, func(d diff) bool { return d.undo != 0 })
+	diffs := stamps.Compare(w.plan, mode, w.base, now)
+	w.breached = slices.ContainsFunc(diffs, func(d stamps.Diff) bool { return d.Undo != 0 })
 	w.stale = w.stale || !w.begun && len(diffs) > 0
 	w.last = now
-	if err := unreadable(w.base, now); err != nil {
+	if err := stamps.Unreadable(w.base, now); err != nil {
 		return changes(diffs), err
 	}
-	if mode != RestoreAll || !w.breached {
-		w.base = advance(w.base, now, diffs)
+	if mode != stamps.ReachAll || !w.breached {
+		w.base = stamps.Advance(w.base, now, diffs)
 	}
-	if slices.ContainsFunc(diffs, func(d diff) bool { return d.undo == 0 && (d.was.isLink() || d.now.isLink()) }) {
+	if slices.ContainsFunc(diffs, func(d stamps.Diff) bool { return d.Undo == 0 && (d.Was.IsLink() || d.Now.IsLink()) }) {
 		if err := w.replan(); err != nil {
 			return changes(diffs), err
 		}
 	}
-	w.unchecked = false
+	w.unverified = false
 	if w.record != nil && w.begun {
 		w.record.Disarm()
 	}
@@ -226,7 +194,7 @@ func (w *Watch) Before() []Summary { return slices.Clone(w.before) }
 func (w *Watch) After() []Summary {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	after := summarize(w.set.rules, w.plan, merge(w.last, w.rest, either))
+	after := summarize(w.set.Rules, w.plan, stamps.Union(w.last, w.rest))
 	for i := range after {
 		after[i].Method = w.before[i].Method
 	}
@@ -243,7 +211,7 @@ func (w *Watch) LockFile() *os.File {
 	return w.record.Shared()
 }
 
-// Close ends the turn. It removes the record and the backup, unless work went
+// Close lets other runs have the paths. It removes the record and the backup, unless work went
 // unchecked or a breach unrestored: then they stay for [Recover].
 func (w *Watch) Close() error {
 	w.mu.Lock()
@@ -253,9 +221,9 @@ func (w *Watch) Close() error {
 	if w.record == nil || wasClosed {
 		return nil
 	}
-	defer w.notice.Remove()
+	defer w.trees.Release()
 	defer w.record.Release()
-	if w.unchecked || w.breached {
+	if w.unverified || w.breached {
 		return nil
 	}
 	return w.record.Remove()

@@ -35,9 +35,9 @@ func mutants() []mutant {
 
 		{"watch/after-each-leg", "gate/guard.go", "changes, err := g.watch.Check()", "changes, err := []watch.Change(nil), error(nil)", scripted("gate/watch")},
 		{"restore/at-all", "gate/guard.go", "restoration := g.watch.Restore()", "restoration := watch.Restoration{}", scripted("gate/discriminator")},
-		{"restore/mode", "watch/metadata.go", "err = r.chmod(was, was.Perm())", "err = nil", suspect{"./watch", "^TestRestoreAll$"}},
-		{"restore/mtime", "watch/metadata.go", "err = fsys.SetMtime(at, was.name, was.Mtime)", "_ = at", suspect{"./watch", "^TestRestoreAll$"}},
-		{"restore/keeps-what-it-displaces", "watch/keep.go", "if d.now == nil || !d.replaces() {", "if true {", suspect{"./watch", "^TestRestoreAll$"}},
+		{"restore/mode", "watch/internal/restore/metadata.go", "err = r.chmod(was, was.Perm())", "err = nil", suspect{"./watch", "^TestRestoreAll$"}},
+		{"restore/mtime", "watch/internal/restore/metadata.go", "err = fsys.SetMtime(at, was.Name, was.Mtime)", "_ = at", suspect{"./watch", "^TestRestoreAll$"}},
+		{"restore/keeps-what-it-displaces", "watch/internal/restore/keep.go", "if d.Now == nil || !d.Replaces() {", "if true {", suspect{"./watch", "^TestRestoreAll$"}},
 
 		{"fence/shadow", "legs/internal/fence/shadow/enter_linux.go", "if <-w.mounted; w.broken != nil {", "if <-w.mounted; true {", scripted("fence/ways_to_write/^open$/shadow")},
 		{"fence/shadow-lists-writes", "legs/internal/fence/shadow/changes_linux.go", "return !l.unchanged() })", "return false })", scripted("fence/ways_to_write/^open$/shadow")},
@@ -70,12 +70,12 @@ func mutants() []mutant {
 		{"deploy-needs-a-pass", "gate/deploy.go", "r.report.Verdict != reports.VerdictPass || !r.report.Complete", "false", scripted("deploy/deploy_withheld")},
 		{"constant-mismatch", "gate/subject.go", "if e.Mismatch() {", "if false {", scripted("incident/mistyped_constant")},
 	}
-	fields := suspect{"./watch", "^TestEachFieldIsCompared$"}
+	fields := suspect{"./watch/internal/stamps", "^TestEachFieldIsCompared$"}
 	for _, field := range []string{"Bytes", "Target", "Size", "Inode", "Links", "Mode", "Owner", "Xattrs", "Mtime", "Ctime"} {
-		call := "f" + field + ".when("
-		all = append(all, mutant{"stamp/" + strings.ToLower(field), "watch/change.go", call, "0 * " + call, fields})
+		call := field + ".when("
+		all = append(all, mutant{"stamp/" + strings.ToLower(field), "watch/internal/stamps/compare.go", call, "0 * " + call, fields})
 	}
-	return append(all, mutant{"stamp/type", "watch/change.go", "if was.Kind() != now.Kind() {", "if false {", fields})
+	return append(all, mutant{"stamp/type", "watch/internal/stamps/compare.go", "if was.Kind() != now.Kind() {", "if false {", fields})
 }
 
 // The mutants themselves take minutes. This keeps their list from going stale meanwhile.

@@ -55,7 +55,7 @@ func isHuge(path string) bool {
 	return bytes > mostBytes || count > mostFiles
 }
 
-// chooseData finds the count that the script reads beside itself, which its copy needs beside it too.
+// chooseData finds the files that the script reads beside itself, which its copy needs beside it too.
 func (d *Draft) chooseData() {
 	d.Data = nil
 	own := filepath.Dir(d.Path)

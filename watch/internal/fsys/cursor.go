@@ -9,10 +9,13 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"iter"
 	"os"
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/legate-ci/legate/watch/files"
 )
 
 // A Cursor holds the folder that it last visited. The zero value is ready.
@@ -32,18 +35,18 @@ func (c *Cursor) Close() {
 // Dir returns a descriptor of the folder at path, for *at calls. It is good
 // until the cursor's next use.
 func (c *Cursor) Dir(path string) (int, error) {
-	rest, ok := Under(c.path, path)
-	if c.path == "" || !ok {
+	rest, ok := files.Below(path, c.path)
+	if !ok {
 		c.Close()
-		fd, err := openat(unix.AT_FDCWD, "/", searchOnly|unix.O_DIRECTORY, 0)
+		fd, err := files.OpenAt(unix.AT_FDCWD, "/", searchOnly|unix.O_DIRECTORY)
 		if err != nil {
 			return -1, err
 		}
 		c.path, c.fd, rest = "/", fd, path[1:]
 	}
-	for rest != "" {
+	for rest != "" && rest != "." {
 		name, after, _ := strings.Cut(rest, "/")
-		fd, err := openat(c.fd, name, searchOnly|unix.O_DIRECTORY, 0)
+		fd, err := files.OpenAt(c.fd, name, searchOnly|unix.O_DIRECTORY)
 		if err != nil {
 			return -1, err
 		}
@@ -55,12 +58,12 @@ func (c *Cursor) Dir(path string) (int, error) {
 }
 
 // Stat is lstat of a name in dir.
-func (c *Cursor) Stat(dir, name string) (Stat, error) {
+func (c *Cursor) Stat(dir, name string) (files.Stamp, error) {
 	fd, err := c.Dir(dir)
 	if err != nil {
-		return Stat{}, err
+		return files.Stamp{}, err
 	}
-	return StatAt(fd, name)
+	return files.StatAt(fd, name)
 }
 
 // Open opens a file or folder for reading, leaving its atime alone where that
@@ -70,10 +73,9 @@ func (c *Cursor) Open(dir, name string) (int, error) {
 	if err != nil {
 		return -1, err
 	}
-	const flags = unix.O_RDONLY | unix.O_NONBLOCK | unix.O_NOCTTY
-	fd, err := openat(at, name, flags|noAtime, 0)
+	fd, err := files.OpenAt(at, name, unix.O_RDONLY|noAtime)
 	if errors.Is(err, unix.EPERM) {
-		return openat(at, name, flags, 0)
+		return files.OpenAt(at, name, unix.O_RDONLY)
 	}
 	return fd, err
 }
@@ -84,7 +86,7 @@ func (c *Cursor) OpenFile(dir, name string, flags int) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	fd, err := openat(at, name, flags, 0o600)
+	fd, err := files.OpenAt(at, name, flags)
 	if err != nil {
 		return nil, err
 	}
@@ -126,24 +128,18 @@ func (c *Cursor) Readlink(dir, name string) (string, error) {
 	return string(buf[:max(n, 0)]), err
 }
 
-func openat(at int, name string, flags int, mode uint32) (int, error) {
-	for {
-		fd, err := unix.Openat(at, name, flags|unix.O_NOFOLLOW|unix.O_CLOEXEC, mode)
-		if !errors.Is(err, unix.EINTR) {
-			return fd, err
-		}
-	}
-}
-
 // Absent reports whether err says that nothing is at a real path: it is
 // missing, or a file or link stands where a folder above it would be.
 func Absent(err error) bool {
 	return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ELOOP)
 }
 
-// Join joins two path parts, either of which may be empty, without cleaning them.
+// Join joins two path parts without cleaning them. Either may be empty, and name may be ".".
 func Join(dir, name string) string {
-	if dir == "" || dir == "/" || name == "" {
+	switch {
+	case name == "" || name == ".":
+		return dir
+	case dir == "" || dir == "/":
 		return dir + name
 	}
 	return dir + "/" + name
@@ -155,11 +151,13 @@ func Split(path string) (dir, name string) {
 	return path[:max(i, 1)], path[i+1:]
 }
 
-// Under returns path relative to dir, if it is dir or lies under it. Both are clean.
-func Under(dir, path string) (rest string, ok bool) {
-	rest, ok = strings.CutPrefix(path, dir)
-	if !ok || rest == "" || dir == "/" {
-		return rest, ok
+// Ancestors yields the folders above a real path, innermost first.
+func Ancestors(path string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for path != "/" {
+			if path, _ = Split(path); !yield(path) {
+				return
+			}
+		}
 	}
-	return rest[1:], rest[0] == '/'
 }

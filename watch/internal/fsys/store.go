@@ -11,6 +11,8 @@ import (
 	"slices"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/legate-ci/legate/watch/files"
 )
 
 // A Sum is a SHA-256 digest.
@@ -166,7 +168,7 @@ func Sync(paths map[string]bool) error {
 			return &os.PathError{Op: "sync", Path: path, Err: err}
 		}
 		f := os.NewFile(uintptr(fd), path)
-		st, err := Fstat(fd)
+		st, err := files.Fstat(fd)
 		if len(paths) <= maxSyncs {
 			err = f.Sync()
 		} else if err == nil && !whole[st.Dev] {

@@ -4,16 +4,17 @@ import (
 	"errors"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/legate-ci/legate/watch/files"
 )
 
 const (
 	searchOnly = unix.O_RDONLY
 	noAtime    = 0
-	errNoXattr = unix.ENOATTR
 )
 
 // Mknod fails: macOS cannot make a FIFO or device relative to an open folder.
-func Mknod(int, string, Stat) error { return errors.ErrUnsupported }
+func Mknod(int, string, files.Stamp) error { return errors.ErrUnsupported }
 
 // syncAll makes the whole file system that holds fd durable.
 func syncAll(fd int) error {

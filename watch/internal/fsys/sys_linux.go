@@ -1,15 +1,18 @@
 package fsys
 
-import "golang.org/x/sys/unix"
+import (
+	"golang.org/x/sys/unix"
+
+	"github.com/legate-ci/legate/watch/files"
+)
 
 const (
 	searchOnly = unix.O_PATH
 	noAtime    = unix.O_NOATIME
-	errNoXattr = unix.ENODATA
 )
 
 // Mknod makes a FIFO or device like st in an open folder.
-func Mknod(at int, name string, st Stat) error {
+func Mknod(at int, name string, st files.Stamp) error {
 	return unix.Mknodat(at, name, st.Kind()|0o600, int(st.Size))
 }
 

@@ -10,8 +10,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"golang.org/x/sys/unix"
-
+	"github.com/legate-ci/legate/watch/files"
 	"github.com/legate-ci/legate/watch/internal/fsys"
 )
 
@@ -24,9 +23,10 @@ const (
 	armedSize = 512
 )
 
-// A Record is one run's folder.
+// A Record is one run's folder, which holds all that a restore needs.
 type Record struct {
-	Dir string
+	Dir  string
+	Head Head
 
 	owner, shared, armed *os.File
 	label                string
@@ -48,25 +48,13 @@ func (r *Record) File(name string) string { return filepath.Join(r.Dir, name) }
 
 // Life looks at the locks of a record that this process does not own.
 func (r *Record) Life() (Life, error) {
-	if held, err := r.held(ownerFile); held || err != nil {
+	if held, err := files.IsLocked(r.File(ownerFile)); held || err != nil {
 		return Alive, err
 	}
-	if held, err := r.held(sharedFile); held || err != nil {
+	if held, err := files.IsLocked(r.File(sharedFile)); held || err != nil {
 		return Dying, err
 	}
 	return Dead, nil
-}
-
-func (r *Record) held(name string) (bool, error) {
-	f, err := os.Open(r.File(name))
-	if errors.Is(err, fs.ErrNotExist) {
-		return false, nil
-	} else if err != nil {
-		return false, err
-	}
-	defer unlock(f)
-	free, err := tryLock(f, unix.LOCK_SH)
-	return !free, err
 }
 
 // Own takes a new or dead record. The journal must be open.
@@ -76,10 +64,10 @@ func (r *Record) Own() (err error) {
 			f, err = os.OpenFile(r.File(name), os.O_RDWR|os.O_CREATE, 0o600)
 		}
 		if err == nil && lock {
-			// Someone who waits for a turn may be looking at the lock just now.
+			// A run that waits for this one may be looking at the lock just now.
 			ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 			defer cancel()
-			err = Poll(ctx, func() (bool, error) { return tryLock(f, unix.LOCK_EX) })
+			err = files.Lock(ctx, f, files.Exclusive)
 		}
 		return f
 	}
@@ -96,8 +84,8 @@ func (r *Record) Shared() *os.File { return r.shared }
 // Release gives the record up, leaving whatever is on disk.
 func (r *Record) Release() {
 	r.armed.Close()
-	unlock(r.shared)
-	unlock(r.owner)
+	files.Unlock(r.shared)
+	files.Unlock(r.owner)
 }
 
 // Armed is the last piece of work that a run started.

@@ -1,4 +1,4 @@
-package notice
+package treelock
 
 import (
 	"os"
@@ -6,7 +6,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// These locks belong to the open file, so that two notices in one process stay apart.
+// These locks belong to the open file, so that two locks in one process stay apart.
 
 func lock(f *os.File, offset int64) error {
 	return os.NewSyscallError("fcntl", unix.FcntlFlock(f.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_RDLCK, Start: offset, Len: 1}))

@@ -1,12 +1,12 @@
-// Package notice lets processes that share no folder, such as two users', take
-// turns on trees of files. [Post] puts up a [Notice], unless another party has
-// one up for a tree that overlaps.
+// Package treelock locks trees of files between processes that share no folder
+// in which to keep a lock file, such as two users'. [Try] takes a [Lock], unless
+// another party holds one on a tree that overlaps.
 //
-// A notice is a few read locks on the root folder, at offsets that stand for
-// paths. That needs no rights and writes nothing, and the kernel takes it down
-// when its process dies. It hinders nobody: only a write lock could conflict,
-// and a folder cannot be opened for one.
-package notice
+// A Lock is a few read locks on the root folder, at offsets that stand for
+// paths. That needs no rights and writes nothing, and the kernel frees them
+// when their process dies. They hinder no other program: only a write lock
+// could conflict, and a folder cannot be opened for one.
+package treelock
 
 import (
 	"crypto/sha256"
@@ -17,10 +17,11 @@ import (
 	"strings"
 )
 
-// ErrTaken says that another party's notice is in the way.
-var ErrTaken = errors.New("another party has the turn")
+// ErrHeld says that another party's lock is in the way.
+var ErrHeld = errors.New("another party holds the lock")
 
 const (
+	// A mark stands for a tree that is locked whole, or for a folder above one.
 	// An offset is a mark's number followed by its party's. Every version of
 	// this program must count them the same way.
 	markBits, partyBits = 40, 22
@@ -29,29 +30,29 @@ const (
 	maxTrees = 256
 )
 
-// A Notice is a turn. A nil one holds nothing.
-type Notice struct{ root *os.File }
+// A Lock holds some trees. A nil one holds nothing.
+type Lock struct{ root *os.File }
 
-// Post claims the trees at these real paths. Notices of one party do not hinder
-// one another. Two parties that post at once may both get [ErrTaken], never both a turn.
-func Post(party string, trees []string) (*Notice, error) {
+// Try locks the trees at these real paths. Locks of one party do not hinder
+// one another. Two parties that try at once may both get [ErrHeld], never both a Lock.
+func Try(party string, trees []string) (*Lock, error) {
 	root, err := os.Open("/")
 	if err != nil {
 		return nil, err
 	}
-	n := &Notice{root}
+	l := &Lock{root}
 	ours, rivals := marks(trees)
-	if err := n.claim(number(party, partyBits), ours, rivals); err != nil {
-		n.Remove()
+	if err := l.claim(number(party, partyBits), ours, rivals); err != nil {
+		l.Release()
 		return nil, err
 	}
-	return n, nil
+	return l, nil
 }
 
 // claim marks before it looks, so that of two rivals at least one sees the other.
-func (n *Notice) claim(party int64, ours, rivals map[int64]bool) error {
+func (l *Lock) claim(party int64, ours, rivals map[int64]bool) error {
 	for mark := range ours {
-		if err := lock(n.root, mark<<partyBits+party); err != nil {
+		if err := lock(l.root, mark<<partyBits+party); err != nil {
 			return err
 		}
 	}
@@ -61,21 +62,21 @@ func (n *Notice) claim(party int64, ours, rivals map[int64]bool) error {
 			if others[1] == 0 {
 				continue // to the kernel, no length means all the rest
 			}
-			if held, err := locked(n.root, others[0], others[1]); err != nil {
+			if held, err := locked(l.root, others[0], others[1]); err != nil {
 				return err
 			} else if held {
-				return ErrTaken
+				return ErrHeld
 			}
 		}
 	}
 	return nil
 }
 
-// Remove ends the turn.
-func (n *Notice) Remove() {
-	if n != nil {
-		unlock(n.root)
-		n.root.Close()
+// Release frees the trees.
+func (l *Lock) Release() {
+	if l != nil {
+		unlock(l.root)
+		l.root.Close()
 	}
 }
 

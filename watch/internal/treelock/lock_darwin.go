@@ -1,4 +1,4 @@
-package notice
+package treelock
 
 import (
 	"errors"

@@ -10,21 +10,21 @@ import (
 	"github.com/legate-ci/legate/watch"
 )
 
-// stranger starts a watch with another state folder.
-func (s *site) stranger(ctx context.Context, waiting func(), specs ...string) (*watch.Watch, error) {
+// otherUser starts a watch with another state folder.
+func (s *site) otherUser(ctx context.Context, waiting func(), specs ...string) (*watch.Watch, error) {
 	return watch.Start(ctx, s.set(specs...), watch.Options{
 		StateDir: s.state + "2", Restore: watch.RestoreAll,
 		Waiting: func(watch.Run) { waiting() }, Warn: func(err error) { s.Error(err) },
 	})
 }
 
-func TestOnlyOverlappingStrangersWait(t *testing.T) {
+func TestOnlyOverlappingOtherUsersWait(t *testing.T) {
 	s := newSite(t, standard+"ln -s data alias")
 	var many []string
 	for i := range 300 {
 		many = append(many, fmt.Sprint("data/held/", i))
 	}
-	s.expectTurns(s.stranger, []pairing{
+	s.expectTurns(s.otherUser, []pairing{
 		{"data/state", "data/state", true},
 		{"data", "data/held/absent", true},
 		{"alias/state", "data/state", true},
@@ -37,16 +37,16 @@ func TestOnlyOverlappingStrangersWait(t *testing.T) {
 	})
 }
 
-func TestStrangerStartsFromRestoredFiles(t *testing.T) {
+func TestOtherUserStartsFromRestoredFiles(t *testing.T) {
 	s := newSite(t, standard)
-	s.expectRestoredStart(s.stranger)
+	s.expectRestoredStart(s.otherUser)
 }
 
 func TestTurnEndsWithItsProcessAndRecoveryTakesOne(t *testing.T) {
 	s := newSite(t, standard)
 	kill, _ := s.child(errand{Paths: s.paths("data"), Mode: watch.RestoreAll, Time: time.Hour})
 	s.sh("echo new >data/state")
-	second, err := s.stranger(t.Context(), kill, "data/state")
+	second, err := s.otherUser(t.Context(), kill, "data/state")
 	s.must(err)
 	ended, cancel := context.WithCancel(t.Context())
 	cancel()

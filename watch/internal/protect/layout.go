@@ -1,0 +1,223 @@
+package protect
+
+import (
+	"io/fs"
+	"slices"
+	"time"
+
+	"github.com/legate-ci/legate/watch/files"
+	"github.com/legate-ci/legate/watch/internal/fsys"
+)
+
+// A Zone is a real location to which a rule applies: where its base resolves,
+// or where a link found in it leads.
+type Zone struct {
+	*Rule
+	Trail     files.Trail
+	LinkPlace string // the link's place under the rule's base
+	Linked    bool
+}
+
+// Relative returns a real path's place under the rule's base, if it lies in the zone.
+func (z *Zone) Relative(path string) (rel string, ok bool) {
+	rest, ok := files.Below(path, z.Trail.Path)
+	return fsys.Join(z.LinkPlace, rest), ok
+}
+
+// Locate says whether the zone protects a real path. See [Rule.Locate].
+func (z *Zone) Locate(path string) (s Position, depth int) {
+	rel, ok := z.Relative(path)
+	if !ok {
+		return outside, 0
+	}
+	return z.Rule.Locate(rel)
+}
+
+// A Found is a name that a walk came upon.
+type Found struct {
+	Dir, Name string
+	kind      fs.FileMode
+	Position  Position
+}
+
+// Walk visits what lies under a zone's top and is, or may lead to, something
+// protected. It follows no link. enter is called before a folder is listed,
+// and failed when that did not work.
+func (z *Zone) Walk(at *fsys.Cursor, enter func(dir string), visit func(Found) error, failed func(dir string, err error)) error {
+	for todo := []string{z.Trail.Path}; len(todo) > 0; {
+		dir := todo[len(todo)-1]
+		todo = todo[:len(todo)-1]
+		enter(dir)
+		var stop error
+		err := at.List(dir, func(name string, kind fs.FileMode) error {
+			f := Found{dir, name, kind, Inside}
+			if !z.whole() {
+				f.Position, _ = z.Locate(fsys.Join(dir, name))
+			}
+			if f.Position == outside || f.Position == Above && kind&(fs.ModeDir|fs.ModeSymlink) == 0 {
+				return nil
+			}
+			if kind.IsDir() {
+				todo = append(todo, fsys.Join(dir, name))
+			}
+			stop = visit(f)
+			return stop
+		})
+		if stop != nil {
+			return stop
+		} else if err != nil && !fsys.Absent(err) {
+			failed(dir, err)
+		}
+	}
+	return nil
+}
+
+// A layout is where a set's rules lead at one moment.
+type layout struct {
+	Zones   []*Zone
+	matches []string              // what the globs matched
+	folders map[files.ID][]folder // every folder walked, to know it under another mount
+	entries int
+	err     error // the survey was cut short
+
+	// The layout holds while these are as they were.
+	bases, inner []dependency
+	wasYoung     bool      // a folder was listed too soon after it changed
+	trusted      time.Time // until then a large layout is not checked again
+
+	files map[files.ID]*Rule // every protected file; filled on first need
+}
+
+type folder struct {
+	zone *Zone
+	path string
+}
+
+// A dependency is a name that a layout was built from. When it moves, the layout is out of date.
+type dependency struct {
+	files.Step
+	listed bool
+}
+
+func (w dependency) moved() bool {
+	now, _ := files.Lstat(w.Path)
+	return now.ID != w.ID || now.Kind() != w.Kind() || (w.listed || w.IsLink()) && now.Ctime != w.Ctime
+}
+
+// survey resolves the rules, and the links that lie in what they protect.
+func survey(rules []*Rule) *layout {
+	l := &layout{folders: map[files.ID][]folder{}}
+	var at fsys.Cursor
+	defer at.Close()
+	seen := map[string]bool{}
+	note := func(list *[]dependency, t files.Trail) {
+		for _, s := range t.Visited {
+			if !seen[s.Path] {
+				seen[s.Path] = true
+				*list = append(*list, dependency{Step: s})
+			}
+		}
+	}
+	for _, r := range rules {
+		l.Zones = append(l.Zones, &Zone{Rule: r, Trail: files.Follow(r.base)})
+		note(&l.bases, l.Zones[r.Index].Trail)
+	}
+	type target struct {
+		rule *Rule
+		path string
+	}
+	followed := map[target]bool{}
+	for i := 0; i < len(l.Zones) && l.err == nil; i++ {
+		z := l.Zones[i]
+		for _, link := range l.list(&at, z) {
+			rel, _ := z.Relative(link)
+			next := &Zone{Rule: z.Rule, Trail: files.Follow(link), LinkPlace: rel, Linked: true}
+			note(&l.inner, next.Trail)
+			key := target{z.Rule, next.Trail.Path}
+			if s, _ := z.Rule.Locate(next.LinkPlace); s == Above {
+				key.path = link // a glob may match differently through each link
+			}
+			if !followed[key] && next.worthFollowing(l.Zones[z.Index], link) {
+				followed[key] = true
+				l.Zones = append(l.Zones, next)
+			}
+		}
+	}
+	return l
+}
+
+// list walks one zone and returns the symlinks in it.
+func (l *layout) list(at *fsys.Cursor, z *Zone) (links []string) {
+	if !z.Trail.IsDir() && z.Trail.Path != "/" {
+		return nil
+	}
+	enter := func(dir string) {
+		st, _ := files.Lstat(dir)
+		l.inner = append(l.inner, dependency{files.Step{Path: dir, Stamp: st}, true})
+		l.wasYoung = l.wasYoung || st.Young(time.Now())
+		if st.IsDir() {
+			l.folders[st.ID] = append(l.folders[st.ID], folder{z, dir})
+		}
+	}
+	l.err = z.Walk(at, enter, func(f Found) error {
+		if f.kind == fs.ModeSymlink {
+			links = append(links, fsys.Join(f.Dir, f.Name))
+		}
+		if z.Pattern != nil && f.Position == Inside {
+			if s, _ := z.Locate(f.Dir); s == Above {
+				l.matches = append(l.matches, fsys.Join(f.Dir, f.Name))
+			}
+		}
+		if l.entries++; l.entries > z.Limit {
+			return TooMany(z.Rule)
+		}
+		return nil
+	}, func(string, error) {}) // a scan reports what cannot be read
+	slices.Sort(links)
+	return links
+}
+
+// worthFollowing reports whether the target of a link is live data that home,
+// the zone of the rule's base, does not already hold.
+func (z *Zone) worthFollowing(home *Zone, link string) bool {
+	target := z.Trail.Path
+	if s, _ := z.Rule.Locate(z.LinkPlace); s == Above && !z.Trail.IsDir() || z.Trail.IsDevice() {
+		return false
+	}
+	if slices.ContainsFunc(z.Trail.Visited, func(s files.Step) bool { return s.Path == "/proc" || s.Path == "/sys" }) {
+		return false
+	}
+	if files.Within(link, target) && target != link {
+		return false
+	}
+	if files.Within(home.Trail.Path, target) {
+		return false
+	}
+	s, _ := home.Locate(target)
+	return s != Inside
+}
+
+// large reports whether checking the layout costs more than a few system calls.
+func (l *layout) large() bool { return len(l.inner) > 128 || l.entries > LargeTree }
+
+// linkedTo finds the rule that protects a file with this inode.
+func (l *layout) linkedTo(id files.ID) *Rule {
+	if l.files != nil {
+		return l.files[id]
+	}
+	l.files = map[files.ID]*Rule{}
+	var walker, at fsys.Cursor
+	defer walker.Close()
+	defer at.Close()
+	for _, z := range l.Zones {
+		_ = z.Walk(&walker, func(string) {}, func(f Found) error { // this visit never fails
+			if f.kind.IsRegular() {
+				if st, err := at.Stat(f.Dir, f.Name); err == nil {
+					l.files[st.ID] = z.Rule
+				}
+			}
+			return nil
+		}, func(string, error) {})
+	}
+	return l.files[id]
+}

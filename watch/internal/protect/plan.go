@@ -1,0 +1,101 @@
+package protect
+
+import (
+	"slices"
+
+	"github.com/legate-ci/legate/watch/files"
+	"github.com/legate-ci/legate/watch/internal/fsys"
+)
+
+// A Plan fixes the real locations that a watch looks at. Links are resolved
+// once, when it is made: were they followed at every check, a redirected link
+// would make someone else's files look newly created, and a restore remove them.
+type Plan struct {
+	Zones []*Zone
+	Tops  map[string][]*Zone
+	Ways  map[string]*Rule // the folders and links through which the zones are reached
+}
+
+// NewPlan indexes the zones.
+func NewPlan(zones []*Zone) *Plan {
+	p := &Plan{Zones: zones, Tops: map[string][]*Zone{}, Ways: map[string]*Rule{}}
+	for _, z := range zones {
+		p.Tops[z.Trail.Path] = append(p.Tops[z.Trail.Path], z)
+		for _, s := range z.Trail.Visited {
+			// A link on the way is busy only if all that it leads to is.
+			if r := p.Ways[s.Path]; r == nil || r.Busy && !z.Busy {
+				p.Ways[s.Path] = z.Rule
+			}
+		}
+	}
+	return p
+}
+
+// Plan resolves the set as the file system is now.
+func (s *Set) Plan() (*Plan, error) {
+	l := s.Current(true)
+	return NewPlan(l.Zones), l.err
+}
+
+// PolicyOf says how a real path is watched; its rule is nil if it is not. The
+// innermost rule wins, and a declared path wins over a link that was found.
+// Two entries for the very same path add up.
+func (p *Plan) PolicyOf(path string) Policy {
+	best, bestRank := Policy{Rule: p.Ways[path], OnTheWay: true}, -1
+	consider := func(top string) {
+		for _, z := range p.Tops[top] {
+			standing, depth := z.Locate(path)
+			if standing == Above && best.Rule == nil {
+				best.Rule = z.Rule
+			}
+			rank := 0
+			if !z.Linked {
+				rank = 1 + len(splitNames(top[1:])) + depth
+			}
+			switch {
+			case standing != Inside || rank < bestRank:
+			case rank > bestRank:
+				best, bestRank = z.PolicyAt(Inside), rank
+			case z.Linked:
+				best.Busy, best.StampsOnly = best.Busy && z.Busy, best.StampsOnly && z.StampsOnly
+			default:
+				best.Busy, best.StampsOnly = best.Busy || z.Busy, best.StampsOnly || z.StampsOnly
+			}
+		}
+	}
+	consider(path)
+	for dir := range fsys.Ancestors(path) {
+		consider(dir)
+	}
+	if best.OnTheWay && best.Rule != nil {
+		return best.Rule.PolicyAt(Above)
+	}
+	return best
+}
+
+// PolicyAt is how the rule alone would watch a path in that position.
+func (r *Rule) PolicyAt(s Position) Policy {
+	return Policy{Rule: r, OnTheWay: s != Inside, Busy: r.Busy, StampsOnly: r.StampsOnly}
+}
+
+// Shares reports whether names that are excepted or busy may come and go in a folder.
+func (p *Plan) Shares(dir string) bool {
+	return slices.ContainsFunc(p.Zones, func(z *Zone) bool {
+		rel, within := z.Relative(dir)
+		if within && (z.mayExceptChild(rel) || z.Busy && z.Pattern.MayMatchChild(splitNames(rel))) {
+			return true
+		}
+		return z.Busy && !z.Linked && slices.ContainsFunc(z.Trail.Visited, func(s files.Step) bool {
+			parent, _ := fsys.Split(s.Path)
+			return parent == dir && (s.IsLink() || s.Path == z.Trail.Path)
+		})
+	})
+}
+
+// A Policy says on whose account a path is watched, and how.
+type Policy struct {
+	Rule       *Rule // nil if the path is not watched
+	OnTheWay   bool  // not protected itself, but on the way to something that is
+	Busy       bool
+	StampsOnly bool
+}

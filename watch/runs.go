@@ -1,0 +1,156 @@
+package watch
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/legate-ci/legate/watch/files"
+	"github.com/legate-ci/legate/watch/internal/journal"
+	"github.com/legate-ci/legate/watch/internal/protect"
+)
+
+// dyingGrace is how long a killed run's supervisor gets to end the work.
+const dyingGrace = 5 * time.Second
+
+// A Run describes another watch, from its record. If that is corrupt, only Record may be known.
+type Run struct {
+	Record   string // its folder under the state folder
+	PID      int
+	Started  time.Time
+	Paths    []string  // what it protects
+	Label    string    // of the work last armed, cut to 72 bytes
+	Deadline time.Time // when that work's time was up
+}
+
+// DefaultStateDir returns $XDG_STATE_HOME/legate, or else ~/.local/state/legate.
+func DefaultStateDir() (string, error) {
+	if dir := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(dir) {
+		return filepath.Join(dir, "legate"), nil
+	}
+	home, err := os.UserHomeDir()
+	if err != nil || !filepath.IsAbs(home) {
+		return "", errors.New("no state folder: set XDG_STATE_HOME or HOME to an absolute path")
+	}
+	return filepath.Join(home, ".local", "state", "legate"), nil
+}
+
+// Pending returns the runs that ended with a restore open on paths that overlap
+// the set; with a nil set, all of them. A corrupt record overlaps everything.
+func Pending(ctx context.Context, stateDir string, set *Set) ([]Run, error) {
+	var runs []Run
+	err := eachAbandoned(ctx, stateDir, set, func(n *otherRun) {
+		if !n.leftover {
+			runs = append(runs, n.run)
+		}
+	})
+	return runs, err
+}
+
+func pending(ctx context.Context, stateDir string, set *Set) error {
+	runs, err := Pending(ctx, stateDir, set)
+	if len(runs) > 0 {
+		return &PendingError{runs}
+	}
+	return err
+}
+
+// A otherRun is another run's record that concerns a set.
+type otherRun struct {
+	*journal.Record
+	run      Run
+	life     journal.Life
+	plan     *protect.Plan
+	corrupt  error
+	leftover bool // its run died before any work, or while removing it
+}
+
+// eachAbandoned calls visit, with the journal locked, for each record whose owner is gone.
+func eachAbandoned(ctx context.Context, stateDir string, set *Set, visit func(*otherRun)) error {
+	if stateDir == "" || !journal.Exists(stateDir) {
+		return nil
+	}
+	var about *protect.Set
+	if set != nil {
+		about = &set.inner
+	}
+	j, others, err := openJournal(ctx, stateDir, about)
+	if err != nil {
+		return err
+	}
+	defer j.Close()
+	for _, n := range others {
+		if n.life != journal.Alive {
+			visit(n)
+		}
+	}
+	return nil
+}
+
+// openJournal locks the journal and returns the other runs, once those that are dying
+// have died or had their time.
+func openJournal(ctx context.Context, stateDir string, set *protect.Set) (*journal.Journal, []*otherRun, error) {
+	stateDir, err := filepath.Abs(stateDir)
+	if err != nil {
+		return nil, nil, err
+	}
+	for giveUp := time.Now().Add(dyingGrace); ; {
+		j, err := journal.Open(ctx, files.Resolve(stateDir))
+		if err != nil {
+			return nil, nil, journal.StateError(stateDir, err)
+		}
+		others, err := otherRuns(j, set)
+		if err != nil {
+			j.Close()
+			return nil, nil, journal.StateError(stateDir, err)
+		}
+		i := slices.IndexFunc(others, func(n *otherRun) bool { return n.life == journal.Dying && !n.leftover })
+		if i < 0 || time.Now().After(giveUp) {
+			return j, others, nil
+		}
+		j.Close()
+		if err := files.Poll(ctx, func() (bool, error) {
+			life, err := others[i].Life()
+			return life != journal.Dying || time.Now().After(giveUp), err
+		}); err != nil {
+			return nil, nil, err
+		}
+	}
+}
+
+// otherRuns returns the records that concern the set, and all that are left over.
+func otherRuns(j *journal.Journal, set *protect.Set) (others []*otherRun, err error) {
+	records, err := j.Records()
+	if err != nil {
+		return nil, err
+	}
+	for _, r := range records {
+		n := &otherRun{Record: r}
+		if n.life, err = r.Life(); err != nil {
+			return nil, err
+		}
+		armed, begun := r.Armed()
+		if n.life != journal.Alive && !begun {
+			n.leftover = true
+			others = append(others, n)
+			continue
+		}
+		var theirs *protect.Set
+		theirs, n.plan, n.corrupt = n.ReadHead()
+		if _, open := r.Armed(); errors.Is(n.corrupt, os.ErrNotExist) && !open {
+			continue // its owner is removing it
+		}
+		if n.corrupt == nil && set != nil && !protect.Collide(set, theirs, n.plan) {
+			continue
+		}
+		n.run = Run{Record: r.Dir, PID: n.Head.PID, Started: n.Head.Started, Label: armed.Label, Deadline: armed.Deadline}
+		for _, p := range n.Head.Paths {
+			n.run.Paths = append(n.run.Paths, string(p.Path))
+		}
+		others = append(others, n)
+	}
+	return others, nil
+}
