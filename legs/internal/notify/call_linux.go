@@ -49,15 +49,31 @@ func (c *Call) Text(address uint64) (string, error) {
 	return string(text), err
 }
 
+// Write copies p into the caller's memory.
+func (c *Call) Write(address uint64, p []byte) error {
+	local := unix.Iovec{Base: &p[0]}
+	local.SetLen(len(p))
+	n, err := unix.ProcessVMWritev(c.PID, []unix.Iovec{local}, []unix.RemoteIovec{{Base: uintptr(address), Len: len(p)}}, 0)
+	if err == nil && n < len(p) {
+		return unix.EFAULT
+	}
+	return err
+}
+
 // A Path is a file as a call means it.
 type Path struct {
 	Name        string // absolute in the legs' view, with no link in its folders
 	files.Stamp        // zero if there is no such file
+	// Handle is set for an open file that has no name, such as a pipe or one that was
+	// removed. It is the file's link under /proc, and Name is the last that it had, if any.
+	Handle string
+	given  string
 }
 
 // Resolve finds the file that the caller means by a name and the descriptor of a
-// folder, or AT_FDCWD. Only the last part of the name may be missing, and follow
-// says whether a link there is followed.
+// folder, or AT_FDCWD; an empty name means the descriptor's own file. Only the last
+// part of the name may be missing, and follow says whether a link there is followed.
+// If a folder on the way is missing, the error comes with the Name that was meant.
 func (c *Call) Resolve(dir int32, name string, follow bool) (Path, error) {
 	start := "fd/" + strconv.Itoa(int(dir))
 	if path.IsAbs(name) {
@@ -69,6 +85,9 @@ func (c *Call) Resolve(dir int32, name string, follow bool) (Path, error) {
 	if err != nil {
 		return Path{}, err
 	}
+	if p, ok := c.nameless("/proc/"+strconv.Itoa(c.PID)+"/"+start, at); ok && name == "" {
+		return p, nil
+	}
 	const maxLinks = 40 // the kernel's own limit
 	p, links := Path{Name: at}, 0
 	for rest := strings.Split(strings.TrimRight(name, "/"), "/"); len(rest) > 0; {
@@ -77,10 +96,12 @@ func (c *Call) Resolve(dir int32, name string, follow bool) (Path, error) {
 		if p.Name == "/proc/self" || p.Name == "/proc/thread-self" {
 			p.Name = "/proc/" + strconv.Itoa(c.PID) // the link would lead to this process
 		}
-		if p.Stamp, err = files.Lstat(c.root + p.Name); err != nil && (len(rest) > 0 || !errors.Is(err, unix.ENOENT)) {
-			return Path{}, err
-		}
-		if !p.IsLink() || len(rest) == 0 && !follow {
+		switch p.Stamp, err = files.Lstat(c.root + p.Name); {
+		case err != nil && (len(rest) > 0 || !errors.Is(err, unix.ENOENT)):
+			return Path{Name: path.Join(p.Name, path.Join(rest...))}, err
+		case len(rest) > 0 && !p.IsDir() && !p.IsLink():
+			return Path{}, unix.ENOTDIR
+		case !p.IsLink() || len(rest) == 0 && !follow:
 			continue
 		}
 		target, err := os.Readlink(c.root + p.Name)
@@ -89,6 +110,9 @@ func (c *Call) Resolve(dir int32, name string, follow bool) (Path, error) {
 		} else if links > maxLinks {
 			return Path{}, unix.ELOOP
 		}
+		if open, ok := c.nameless(p.Name, target); ok && len(rest) == 0 {
+			return open, nil
+		}
 		if p.Name, rest = parent, append(strings.Split(target, "/"), rest...); path.IsAbs(target) {
 			if p.Name, err = c.procLink("root"); err != nil {
 				return Path{}, err
@@ -96,6 +120,26 @@ func (c *Call) Resolve(dir int32, name string, follow bool) (Path, error) {
 		}
 	}
 	return p, nil
+}
+
+// nameless reports whether link is a descriptor's, under /proc, and leads to a file with no name.
+func (c *Call) nameless(link, target string) (p Path, ok bool) {
+	name, removed := strings.CutSuffix(target, " (deleted)")
+	if !strings.HasPrefix(link, "/proc/") || !strings.Contains(link, "/fd/") || path.IsAbs(target) && !removed {
+		return p, false
+	}
+	fd, err := unix.Open(c.root+link, unix.O_PATH|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return p, false
+	}
+	defer unix.Close(fd)
+	p = Path{Name: name, Handle: link}
+	if !removed {
+		p.Name = link
+	}
+	p.Stamp, _ = files.Fstat(fd)
+	named, _ := files.Lstat(c.root + target) // a name may really end so
+	return p, !removed || named.ID != p.ID
 }
 
 // procLink reads one of the links in the caller's folder under /proc.
