@@ -2,7 +2,6 @@ package capture
 
 import (
 	"errors"
-	"fmt"
 	"sync/atomic"
 	"time"
 
@@ -32,8 +31,6 @@ type Change struct {
 	How  How
 	Data bool // it is one of Data, not of Files
 }
-
-func (c Change) String() string { return fmt.Sprintf("%s was %s", c.Path, c.How) }
 
 // Changed returns the originals that have changed on disk since they were read,
 // by name. It costs one lstat for each file and for each link on the way to
