@@ -6,61 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 
+	"github.com/legate-ci/legate/gate/internal/config"
 	"github.com/legate-ci/legate/gate/internal/deploy"
+	"github.com/legate-ci/legate/gate/internal/preflight"
+	"github.com/legate-ci/legate/gate/internal/problem"
 	"github.com/legate-ci/legate/legs"
-	"github.com/legate-ci/legate/reports"
 	"github.com/legate-ci/legate/watch"
 )
-
-func (o Options) stateDir() (string, error) {
-	if o.StateDir != "" {
-		return absolute(o.StateDir), nil
-	}
-	return watch.DefaultStateDir()
-}
-
-const recoverHint = "run `legate recover`"
-
-// refusePending refuses a run on paths that a killed one left half done.
-func (r *run) refusePending(ctx context.Context) error {
-	state, err := r.opts.stateDir()
-	if err != nil {
-		return nil //nolint:nilerr // with no state folder there are no records
-	}
-	restores, restoreErr := watch.Pending(ctx, state, r.protected)
-	r.refuseOpenRestores(restores)
-
-	concerned := []string{r.manifest.Subject.Root}
-	for _, path := range []string{r.target, r.opts.Subject, r.opts.Against} {
-		if path != "" {
-			concerned = append(concerned, absolute(path))
-		}
-	}
-	deployments, deployErr := deploy.Pending(state, concerned...)
-	for _, open := range deployments {
-		r.refuse(reports.Refusal{Reason: reports.ReasonRecoveryPending, Path: open.Target, Backup: open.Record, Message: open.String(), Hint: recoverHint})
-	}
-	return errors.Join(restoreErr, deployErr)
-}
-
-func (r *run) refuseOpenRestores(runs []watch.Run) {
-	for _, open := range runs {
-		refusal := reports.Refusal{Reason: reports.ReasonRecoveryPending, Backup: open.Record, Message: describeOpenRun(open), Hint: recoverHint}
-		if len(open.Paths) > 0 {
-			refusal.Path = open.Paths[0]
-		}
-		r.refuse(refusal)
-	}
-}
-
-func describeOpenRun(open watch.Run) string {
-	if len(open.Paths) == 0 {
-		return "the recovery record " + open.Record + " cannot be read"
-	}
-	return fmt.Sprintf("a run ended in leg %q with its restore of %s still open", open.Label, strings.Join(open.Paths, ", "))
-}
 
 // RecoverOptions say what [Recover] does with a file that may be someone
 // else's work. With neither Force nor Accept it lists the file and stops short.
@@ -93,13 +46,13 @@ func Recover(ctx context.Context, opts RecoverOptions) ([]Recovery, error) {
 	decision, choice := watch.Ask, deploy.Ask
 	switch {
 	case opts.Force && opts.Accept:
-		return nil, problemf("give one of them", "--force restores and --accept keeps")
+		return nil, problem.New("give one of them", "--force restores and --accept keeps")
 	case opts.Force:
 		decision, choice = watch.Force, deploy.Force
 	case opts.Accept:
 		decision, choice = watch.Accept, deploy.Accept
 	}
-	state, err := Options{StateDir: opts.StateDir}.stateDir()
+	state, err := config.Options{StateDir: opts.StateDir}.StateFolder()
 	if err != nil {
 		return nil, err
 	}
@@ -128,7 +81,7 @@ func Recover(ctx context.Context, opts RecoverOptions) ([]Recovery, error) {
 }
 
 func restoreRecovery(r watch.Recovery) Recovery {
-	recovery := Recovery{What: describeOpenRun(r.Run), Kept: r.Displaced, Backup: r.Backup, Open: r.Open}
+	recovery := Recovery{What: preflight.DescribeOpenRun(r.Run), Kept: r.Displaced, Backup: r.Backup, Open: r.Open}
 	if r.Open {
 		recovery.Backup = cmp.Or(r.Backup, r.Record)
 	}

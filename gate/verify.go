@@ -3,9 +3,14 @@ package gate
 import (
 	"context"
 	"errors"
-	"slices"
 	"strings"
 
+	"github.com/legate-ci/legate/gate/internal/config"
+	"github.com/legate-ci/legate/gate/internal/engine"
+	"github.com/legate-ci/legate/gate/internal/problem"
+	"github.com/legate-ci/legate/gate/internal/provenance"
+	"github.com/legate-ci/legate/gate/internal/record"
+	"github.com/legate-ci/legate/gate/internal/subject"
 	"github.com/legate-ci/legate/reports"
 )
 
@@ -24,9 +29,9 @@ func (e *RefusedError) Error() string {
 }
 
 // present captures the subject as it is now, without its data files.
-func (g *Gate) present(opts Options) (*subject, error) {
-	s, err := g.take(opts.Subject, opts, false)
-	if refusals := captureRefusals(err); refusals != nil {
+func (g *Gate) present(opts Options) (*subject.Subject, error) {
+	s, err := subject.Take(g.loaded, opts.internal(), opts.Subject, false)
+	if refusals := problem.Refusals(err); refusals != nil {
 		masked := &reports.Report{Refusals: refusals}
 		masked.Redact(g.Mask)
 		return nil, &RefusedError{masked.Refusals}
@@ -50,21 +55,21 @@ func (g *Gate) Fingerprint(opts Options) (string, error) {
 // for the subject's present bytes. Of opts it reads Subject, NoTrustCheck, and
 // Fence as the weakest that will do. A refusal is a [*RefusedError].
 func (g *Gate) Verify(report *reports.Report, opts Options) ([]reports.Mismatch, error) {
-	if !slices.Contains([]string{"", "shadow", "landlock", "none"}, opts.Fence) {
-		return nil, problemf("use shadow, landlock or none", "there is no fence named %q", opts.Fence)
+	if err := config.CheckFence(opts.Fence); err != nil {
+		return nil, err
 	}
 	s, err := g.present(opts)
 	if err != nil {
 		return nil, err
 	}
-	now := g.blankReport(opts)
-	now.Subject = s.describe("")
-	if now.Inputs, err = g.inputs(nil); err != nil {
+	results := record.Begin(g.loaded, opts.internal())
+	results.Candidate = s
+	if results.Inputs, err = provenance.Inputs(g.loaded, nil); err != nil {
 		return nil, errors.New(g.Mask(err.Error()))
 	}
-	now.Redact(g.Mask) // as the report was
+	now := record.Report(g.loaded, opts.internal(), results) // masked, as the report was
 	present := reports.Present{
-		ManifestSHA256: g.manifest.SHA256, Fingerprint: s.Fingerprint(), Files: now.Subject.Files, Inputs: now.Inputs,
+		ManifestSHA256: now.Manifest.SHA256, Fingerprint: s.Fingerprint(), Files: now.Subject.Files, Inputs: now.Inputs,
 		WeakestFence: reports.Fence(opts.Fence),
 	}
 	for _, leg := range now.Legs {
@@ -86,7 +91,7 @@ func (g *Gate) Reproduce(ctx context.Context, was *reports.Report, opts Options)
 	if opts.Repeat == 0 {
 		opts.Repeat = max(chosen.Repeat, 0)
 	}
-	r := g.newRun(opts)
-	r.reproduces, r.report.Selection.Missing = was, chosen.Missing
-	return r.execute(ctx)
+	again := opts.internal()
+	again.Earlier = chosen
+	return engine.Run(ctx, g.loaded, again)
 }

@@ -33,8 +33,8 @@ func mutants() []mutant {
 		{"rule/dry-run-is-original", "legs/decide.go", "case f.dryRun && !f.neverOriginal:", "case false:", routing},
 		{"rule/otherwise-the-copy", "legs/decide.go", "case f.dryRun && !f.neverOriginal:", "case f.namesSubject:", routing},
 
-		{"watch/after-each-leg", "gate/guard.go", "changes, err := g.watch.Check()", "changes, err := []watch.Change(nil), error(nil)", scripted("gate/watch")},
-		{"restore/at-all", "gate/guard.go", "restoration := g.watch.Restore()", "restoration := watch.Restoration{}", scripted("gate/discriminator")},
+		{"watch/after-each-leg", "gate/internal/engine/guard.go", "changes, err := g.watch.Check()", "changes, err := []watch.Change(nil), error(nil)", scripted("gate/watch")},
+		{"restore/at-all", "gate/internal/engine/guard.go", "restoration := g.watch.Restore()", "restoration := watch.Restoration{}", scripted("gate/discriminator")},
 		{"restore/mode", "watch/internal/restore/metadata.go", "err = r.chmod(was, was.Perm())", "err = nil", suspect{"./watch", "^TestRestoreAll$"}},
 		{"restore/mtime", "watch/internal/restore/metadata.go", "err = fsys.SetMtime(at, was.Name, was.Mtime)", "_ = at", suspect{"./watch", "^TestRestoreAll$"}},
 		{"restore/keeps-what-it-displaces", "watch/internal/restore/keep.go", "if d.Now == nil || !d.Replaces() {", "if true {", suspect{"./watch", "^TestRestoreAll$"}},
@@ -47,9 +47,9 @@ func mutants() []mutant {
 		{"fence/warden-survives", "legs/internal/warden/serve.go", "proc.SurviveSignals()", "", scripted("fence/supervisor_signalled")},
 		{"fence/landlock", "legs/internal/fence/landlock/landlock.go", "return confine(append(slices.Clip(e.spec.Writable), e.spec.Home), e.spec.Scratch)", "return nil", scripted("fence/ways_to_write/^open$/landlock")},
 		{"fence/landlock-truncation", "legs/internal/fence/landlock/landlock_linux.go", " | unix.LANDLOCK_ACCESS_FS_TRUNCATE", "", scripted("fence/ways_to_write/^truncate$/landlock")},
-		{"fence/none-only-by-name", "gate/fence.go", "case liveStateExists:", "case false:", scripted("fence/auto")},
-		{"fence/unchecked-settings", "gate/fence.go", "if len(unchecked) == 0 || r.opts.AllowUnchecked {", "if true {", scripted("fence/unchecked")},
-		{"fence/overlap", "gate/overlap.go", "if r.protected == nil {", "if true {", scripted("fence/overlap")},
+		{"fence/none-only-by-name", "gate/internal/engine/fence.go", " && liveStateExists {", " && false {", scripted("fence/auto")},
+		{"fence/unchecked-settings", "gate/internal/engine/fence.go", "if len(unchecked) == 0 || r.opts.AllowUnchecked {", "if true {", scripted("fence/unchecked")},
+		{"fence/overlap", "gate/internal/preflight/overlap.go", "if !overlaps {", "if !overlaps || true {", scripted("fence/overlap")},
 
 		{"capture/trust", capture + "capture.go", "if !req.SkipTrust {", "if false {", scripted("deploy/trust")},
 		{"capture/follows-no-link", "watch/files/stamp.go", "flags|unix.O_NOFOLLOW|", "flags|", races},
@@ -64,11 +64,11 @@ func mutants() []mutant {
 		{"capture/regular-file", capture + "select.go", "if !p.at.IsFile() {", "if false {", listed},
 		{"capture/escapes", capture + "glob.go", "if q.anchorOf(n.at) != nil {", "if true {", listed},
 		{"capture/never-live-state", capture + "select.go", "return s.protected != nil &&", "return false &&", suspect{"./" + capture, "^TestProtectedFilesAreSkipped$"}},
-		{"capture/subject-changed", "gate/subject.go", "changes := s.Changed()", "changes := s.Changed()[:0]", scripted("deploy/subject_changed")},
+		{"capture/subject-changed", "gate/internal/engine/admit.go", "changes := s.Changed()", "changes := s.Changed()[:0]", scripted("deploy/subject_changed")},
 
-		{"approval", "gate/admit.go", "approved != s.Fingerprint() {", "false {", scripted("deploy/approved")},
-		{"deploy-needs-a-pass", "gate/deploy.go", "r.report.Verdict != reports.VerdictPass || !r.report.Complete", "false", scripted("deploy/deploy_withheld")},
-		{"constant-mismatch", "gate/subject.go", "if e.Mismatch() {", "if false {", scripted("incident/mistyped_constant")},
+		{"approval", "gate/internal/engine/admit.go", "r.Approved != s.Fingerprint() {", "false {", scripted("deploy/approved")},
+		{"deploy-needs-a-pass", "gate/internal/engine/deploy.go", "report.Verdict != reports.VerdictPass || !report.Complete", "report.Verdict == reports.VerdictPass && false", scripted("deploy/deploy_withheld")},
+		{"constant-mismatch", "gate/internal/judge/subject.go", "if e.Mismatch() {", "if false {", scripted("incident/mistyped_constant")},
 	}
 	fields := suspect{"./watch/internal/stamps", "^TestEachFieldIsCompared$"}
 	for _, field := range []string{"Bytes", "Target", "Size", "Inode", "Links", "Mode", "Owner", "Xattrs", "Mtime", "Ctime"} {

@@ -1,0 +1,183 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"os"
+
+	"github.com/legate-ci/legate/gate/internal/judge"
+	"github.com/legate-ci/legate/gate/internal/manifest"
+	"github.com/legate-ci/legate/gate/internal/output"
+	"github.com/legate-ci/legate/gate/internal/workspace"
+	"github.com/legate-ci/legate/legs"
+	"github.com/legate-ci/legate/reports"
+)
+
+// maxListedWrites bounds a leg's writes in the report. All of them are checked.
+const maxListedWrites = 1000
+
+// A legRun gathers what the judge needs to know of one run of one leg. That
+// takes one process, two for a compare leg, and one more under --against.
+type legRun struct {
+	run    *run
+	checks checks
+	halt   func() // ends the legs that run beside this one
+
+	seen   judge.Observed
+	fatal  bool // no leg after this one could be trusted
+	spools []*output.Spool
+}
+
+// A process is one command of a leg that ran to an end that can be checked.
+type process struct {
+	judge.Process
+	step      workspace.Step
+	workspace *workspace.Workspace
+	writes    []reports.Change // nil unless the fence sees writes
+}
+
+// observe runs the leg, and checks its expectations.
+func (l *legRun) observe(ctx context.Context, where pair) {
+	declared := l.seen.Declared
+	if declared.Expect.Refused != "" {
+		launch, err := where.candidate.Route(declared)
+		l.seen = judge.ExpectedRefusal(declared, launch, err)
+		return
+	}
+
+	// The deployed subject goes first, so that where the two share `writable`, it ends as the candidate leaves it.
+	deployed := l.runDeployed(ctx, where.deployed)
+	var p *process
+	if declared.Kind == manifest.Compare {
+		p = l.runBoth(ctx, where.candidate)
+	} else if p = l.start(ctx, where.candidate, false); p != nil {
+		l.seen.Route = reports.Route(p.Route)
+		l.check(p, p.step.Expect, "")
+	}
+	if deployed != nil {
+		defer deployed.Files.Close()
+		if p != nil {
+			l.compareWith(*deployed, p, where.reported)
+		}
+	}
+}
+
+// start runs the leg's command once under the watch, and inspects what it did.
+// It returns nil unless the command ran to an end that can be checked.
+func (l *legRun) start(ctx context.Context, w *workspace.Workspace, neverOriginal bool) *process {
+	r, seen := l.run, &l.seen
+	if seen.Refused || l.fatal {
+		return nil
+	}
+	seen.Last = nil
+	step := w.Step(seen.Declared, !neverOriginal && (seen.Route == reports.RouteOriginal || seen.Route == reports.RouteBoth))
+	step.Command.NeverOriginal = neverOriginal
+	err := w.Prepare(r.Fence, r.guard.locks())
+	if err == nil {
+		err = r.guard.arm(r.Mask(step.Name), step.Timeout)
+	}
+	if err != nil {
+		l.abandon(err)
+		return nil
+	}
+
+	stdout, stderr := l.spool(), l.spool()
+	result, err := w.Run(ctx, step, stdout, stderr)
+	if routing, refusal := judge.Route(result.Launch, err); refusal != nil { // an earlier leg has changed what its words mean
+		seen.Routing, seen.Refused = routing, true
+		r.Refuse(judge.FirstRule(r.Gate, seen.Declared, refusal))
+	} else {
+		seen.Errors, l.fatal = append(seen.Errors, err), errors.Is(err, legs.ErrLost)
+	}
+	p := &process{step: step, workspace: w, Process: judge.Process{
+		Result: result, Command: step.Command, Stdout: stdout, Stderr: stderr,
+		Mirror: w.Sandbox.Mirror(), Masker: r.Masker, Portable: w.Paths.PortableMasked,
+	}}
+	seen.Last, seen.Duration, seen.Killed = &p.Process, seen.Duration+p.Duration, seen.Killed+p.Killed
+	l.inspect(p)
+	if err != nil || seen.Refused || l.fatal {
+		return nil
+	}
+	return p
+}
+
+// inspect looks at everything that a leg must leave alone, once its processes are dead.
+func (l *legRun) inspect(p *process) {
+	r, w, declared := l.run, p.workspace, l.seen.Declared
+	var refusals []reports.Refusal
+	if r.Fence.Traits().SeesWrites && p.Duration > 0 {
+		p.writes, refusals = judge.Writes(judge.Scene{Gate: r.Gate, Host: os.DirFS("/"), Left: w.Files(), InSubject: w.Subject.Holds}, p.Result)
+		l.listWrites(p)
+	}
+	breaches, err := r.guard.check(l.halt)
+	refusals = append(refusals, breaches...)
+	l.abandon(err)
+	changed, err := w.ChangedCopy()
+	if l.abandon(err); changed != "" {
+		refusals = append(refusals, judge.CopyChanged(changed, r.Shown(w.Sandbox.Live(changed))))
+	}
+	for _, refusal := range refusals {
+		refusal.Leg, refusal.Argv, refusal.Line = declared.Name, p.Argv, declared.Line
+		if !w.IsCandidate() {
+			refusal.Message = "with the subject given to --against: " + refusal.Message
+		}
+		r.Refuse(refusal)
+	}
+	if r.refuseChangedSubjects(declared.Name) || len(refusals) > 0 {
+		l.seen.Refused = true
+	}
+
+	shipped, err := w.NewlyShipped()
+	l.seen.Errors = append(l.seen.Errors, err)
+	for _, path := range shipped {
+		l.seen.Failures = append(l.seen.Failures, judge.Shipped(r.Shown(path)))
+	}
+	if w.IsCandidate() {
+		touched := w.NewlyTouched()
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.Reached = r.Reached || p.Duration > 0 && p.Route != legs.Tool
+		for _, constant := range touched {
+			r.Touched[constant] = true
+		}
+	}
+}
+
+// listWrites keeps a process's writes for the report, and shows them to a caller who asked.
+func (l *legRun) listWrites(p *process) {
+	r, name, writes := l.run, l.seen.Declared.Name, p.writes
+	if r.opts.ShowDiff != nil && len(writes) > 0 {
+		diff := p.workspace.Diff(writes[:min(len(writes), maxListedWrites)])
+		r.mu.Lock()
+		r.opts.ShowDiff(r.Mask(name), diff)
+		r.mu.Unlock()
+	}
+	if !p.workspace.IsCandidate() {
+		return
+	}
+	if space := maxListedWrites - len(l.seen.Writes); len(writes) > space {
+		r.Warnf("leg %q made %d writes; the report lists the first %d", name, len(writes), space)
+		writes = writes[:space]
+	}
+	l.seen.Writes = append(append([]reports.Change{}, l.seen.Writes...), writes...)
+}
+
+// abandon ends the leg, and the run with it. It ignores nil.
+func (l *legRun) abandon(err error) {
+	if err != nil {
+		l.seen.Errors, l.fatal = append(l.seen.Errors, err), true
+	}
+}
+
+// spool returns a place for output that lasts until the leg has been judged.
+func (l *legRun) spool() *output.Spool {
+	spool := output.NewSpool(l.run.scratch.Dir())
+	l.spools = append(l.spools, spool)
+	return spool
+}
+
+func (l *legRun) close() {
+	for _, spool := range l.spools {
+		_ = spool.Close()
+	}
+}

@@ -1,0 +1,75 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/legate-ci/legate/gate/internal/compare"
+	"github.com/legate-ci/legate/gate/internal/config"
+	"github.com/legate-ci/legate/gate/internal/judge"
+	"github.com/legate-ci/legate/gate/internal/manifest"
+	"github.com/legate-ci/legate/gate/internal/preflight"
+	"github.com/legate-ci/legate/reports"
+)
+
+// Plan takes the steps of [Run] that come before the fence, and writes nothing.
+// Beside the report it returns a diff for each file that the rewrite changes.
+func Plan(ctx context.Context, g *config.Gate, opts config.Options) (report *reports.Report, diffs []string) {
+	r := newRun(g, opts)
+	if r.Fail(r.begin(false)); !r.Stopped() {
+		r.Refuse(preflight.ReportDir(g, opts.ReportDir)...)
+	}
+	r.steps(ctx, admit, routeLegs)
+	if r.shared != nil {
+		for i, file := range r.shared.Sandbox.Files() {
+			if file.Changed {
+				diffs = append(diffs, compare.TextDiff(file.Name, file.Name+" (the copy)", r.Candidate.Files[i].Bytes(), file.Data, r.Masker))
+			}
+		}
+		r.Sandbox = r.shared.Sandbox.Dir()
+		foreseeRefusals(r)
+		foreseeUntouched(r)
+	}
+	r.finish()
+	return r.publish(ctx), diffs
+}
+
+// foreseeRefusals warns of a leg that will not get the refusal it expects.
+func foreseeRefusals(r *run) {
+	for _, i := range r.Selected.Legs {
+		if leg := &r.Manifest.Legs[i]; leg.Expect.Refused != "" {
+			launch, err := r.shared.Route(leg)
+			for _, failure := range judge.ExpectedRefusal(leg, launch, err).Failures {
+				r.Warnf("leg %q will fail: it expects %s, and gets %q", leg.Name, failure.Expected, failure.Actual)
+			}
+		}
+	}
+}
+
+// foreseeUntouched warns of a destination that no leg could write, or that
+// none did in the last run of these same bytes.
+func foreseeUntouched(r *run) {
+	last, err := reports.Read(r.opts.ReportDir)
+	known := err == nil && last.Complete && last.Verdict == reports.VerdictPass &&
+		last.Manifest.SHA256 == r.Manifest.SHA256 && last.Subject.Fingerprint == r.Candidate.Fingerprint()
+	for _, c := range r.Manifest.Rewrite {
+		destination := r.shared.Sandbox.Destinations()[c.Name]
+		touched := slices.ContainsFunc(r.Selected.Legs, func(i int) bool { return mayWrite(&r.Manifest.Legs[i], r.Routes[i], destination) })
+		if known {
+			touched = slices.ContainsFunc(last.Constants, func(was reports.Constant) bool { return was.Name == c.Name && was.Touched })
+		}
+		if !touched {
+			r.Warn(judge.Untouched(c.Name))
+		}
+	}
+}
+
+// mayWrite reports whether a leg runs the copy for real, or names a destination.
+func mayWrite(leg *manifest.Leg, routing judge.Routing, destination string) bool {
+	if leg.Expect.Refused != "" || routing.Route == reports.RouteOriginal || routing.Route == reports.RouteBoth {
+		return false
+	}
+	named := slices.ContainsFunc(routing.Argv, func(arg string) bool { return strings.Contains(arg, destination) })
+	return named || routing.Route == reports.RouteCopy && (leg.Kind != manifest.Import || leg.Import != "")
+}

@@ -1,0 +1,46 @@
+package workspace
+
+import (
+	"github.com/legate-ci/legate/gate/internal/output"
+	"github.com/legate-ci/legate/watch/files"
+)
+
+// Paths holds the ways to respell a workspace's paths in text.
+type Paths struct {
+	// Live reads each path in the sandbox's mirror as the live path that it stands for.
+	Live *output.Replacer
+	// Comparable does the same, and also makes alike whatever differs between two workspaces.
+	Comparable *output.Replacer
+	// Portable turns this run's paths into the manifest's variables, so that text is alike in every run.
+	Portable *output.Replacer
+	// PortableMasked is Portable, and hides secrets too.
+	PortableMasked *output.Replacer
+}
+
+func (w *Workspace) newPaths() Paths {
+	m, s, candidate, sandbox := w.base.Manifest, w.Subject, w.base.Candidate, w.Sandbox
+	mirror, destinations, dir := sandbox.Mirror(), sandbox.Destinations(), files.Resolve(m.Dir)
+
+	// Each list holds pairs: a path, then what replaces it.
+	live := []string{mirror, ""}
+	alike := []string{mirror + s.Path(), candidate.Path(), s.Path(), candidate.Path()}
+	portable := []string{sandbox.Subject(), "$SUBJECT", s.Path(), "$SUBJECT"}
+	for _, c := range m.Rewrite {
+		live = append(live, destinations[c.Name], c.Live)
+		alike = append(alike, destinations[c.Name], c.Live, files.Resolve(c.Live), c.Live)
+		portable = append(portable, destinations[c.Name], "$"+c.Name, c.Live, "$LIVE_"+c.Name)
+	}
+	if s.Root != candidate.Root && !files.Within(dir, s.Root) {
+		alike = append(alike, mirror+s.Root, candidate.Root, s.Root, candidate.Root)
+	}
+	if dir != "/" {
+		portable = append(portable, mirror+dir, "$SANDBOX/fs/.", dir, ".", m.Dir, ".")
+	}
+	p := Paths{
+		Live:       output.NewNormaliser(live...),
+		Comparable: output.NewNormaliser(append(alike, mirror, "", sandbox.Dir(), "$SANDBOX")...),
+		Portable:   output.NewNormaliser(append(portable, sandbox.Dir(), "$SANDBOX", w.base.Scratch.Room(w.Name), "$SANDBOX/..")...),
+	}
+	p.PortableMasked = output.Join(p.Portable, w.base.Masker)
+	return p
+}

@@ -1,0 +1,45 @@
+package workspace
+
+import (
+	"github.com/legate-ci/legate/gate/internal/manifest"
+	"github.com/legate-ci/legate/legs"
+)
+
+// A Step is a leg of the manifest, with its variables expanded for one workspace.
+type Step struct {
+	manifest.Leg
+	// Command is the same leg as the runner takes it.
+	Command legs.Leg
+}
+
+// Step expands a leg. With original set, $SUBJECT is the original and not the copy.
+// The runner applies the rules again when the step starts, to the files as they then stand.
+func (w *Workspace) Step(declared *manifest.Leg, original bool) Step {
+	vars := w.copyVars
+	if original {
+		vars = w.originalVars
+	}
+	leg := declared.Expand(vars)
+	command := legs.Leg{
+		Argv: leg.Argv, Shell: leg.Shell, Env: pairs(leg.Env), Vars: pairs(leg.ShellVars),
+		Dir: leg.Dir, Stdin: leg.Stdin, Timeout: leg.Timeout,
+		Network: leg.Network != nil && *leg.Network,
+	}
+	if leg.Kind == manifest.Import {
+		command.Import = &leg.Import
+	}
+	return Step{Leg: leg, Command: command}
+}
+
+// Route asks the three rules where a leg would go, and runs nothing.
+func (w *Workspace) Route(declared *manifest.Leg) (legs.Launch, error) {
+	return w.rules.Route(w.Step(declared, false).Command)
+}
+
+func pairs(vars []manifest.Var) []string {
+	out := make([]string, len(vars))
+	for i, v := range vars {
+		out[i] = v.Name + "=" + v.Value
+	}
+	return out
+}
