@@ -6,6 +6,7 @@ import (
 	"io"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/legate-ci/legate/watch/files"
@@ -73,6 +74,8 @@ func compareInputs(was, now *Report) mismatches {
 	if (was.Trust == TrustSkipped) != (now.Trust == TrustSkipped) {
 		m.value("trust check", string(was.Trust), string(now.Trust))
 	}
+	m.value("strict", strconv.FormatBool(was.Strict), strconv.FormatBool(now.Strict))
+	m.value("--disposable", strconv.FormatBool(was.Disposable), strconv.FormatBool(now.Disposable))
 	m.value("approved fingerprint", was.Approved, now.Approved)
 
 	a, b := &was.Environment, &now.Environment

@@ -12,7 +12,7 @@ import (
 func (l *Leg) hasDetails() bool {
 	return l.Status == StatusFailed || l.Status == StatusIncomplete ||
 		len(l.Failures)+len(l.Against)+len(l.Updated) > 0 ||
-		l.Status == StatusRefused && (l.Stdout != "" || l.Stderr != "" || len(l.Hints)+len(l.Writes) > 0)
+		l.Status == StatusRefused && (l.Stdout != "" || l.Stderr != "" || len(l.Hints)+len(l.Writes)+len(l.Effects) > 0)
 }
 
 func (r *Report) legDetails(p *page, l *Leg) {
@@ -45,9 +45,13 @@ func (r *Report) legDetails(p *page, l *Leg) {
 	if l.Status == StatusPassed {
 		return
 	}
-	listChanges(p, 4, l.Writes)
+	l.listChanges(p, 4)
+	l.listDifferences(p, 4)
 	excerpt(p, "stdout", l.Stdout, l.StdoutSize)
 	excerpt(p, "stderr", l.Stderr, l.StderrSize)
+	for _, log := range l.Logs {
+		excerpt(p, "appended to "+log.Path, log.Tail, 0)
+	}
 	for _, hint := range l.Hints {
 		p.field(4, "hint", hint)
 	}
@@ -109,9 +113,14 @@ func side(p *page, k ink, label, text string) {
 	p.block(6, label[:1]+strings.Repeat(" ", len(label)-1), k, rest)
 }
 
-func listChanges(p *page, indent int, changes []Change) {
-	p.list(indent, len(changes), maxListed, func(i int) {
-		p.field(indent, string(changes[i].Change), changes[i].Path)
+// listChanges writes a leg's effects, or its writes if the report is from before there were effects.
+func (l *Leg) listChanges(p *page, indent int) {
+	if l.Effects != nil {
+		l.listEffects(p, indent, maxListed)
+		return
+	}
+	p.list(indent, len(l.Writes), maxListed, func(i int) {
+		p.field(indent, string(l.Writes[i].Change), l.Writes[i].Path)
 	})
 }
 
@@ -140,6 +149,10 @@ func (r *Report) troubles(p *page) {
 		r.refusal(p, &r.Refusals[i])
 	})
 	r.problems(p)
+	r.warnings(p)
+}
+
+func (r *Report) warnings(p *page) {
 	if len(r.Warnings) > 0 {
 		p.end()
 	}

@@ -158,6 +158,14 @@ func (r *Report) Summary(w io.Writer) error {
 			left += oneIf(l.hasDetails())
 		}
 	}
+	block(func(p *page) {
+		for i := range r.Legs {
+			if l := &r.Legs[i]; l.Status == StatusPassed && len(l.Effects) > 0 && len(p.done) <= maxSummaryBlock {
+				p.field(0, "effects of", l.Name)
+				l.listEffects(p, 2, maxEffectsUnderLine)
+			}
+		}
+	})
 	if left > 0 {
 		fmt.Fprintf(&out, "The details of %s are in `%s`.\n\n", count(left, "more leg", "more legs"), textName)
 	}

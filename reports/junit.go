@@ -51,7 +51,12 @@ func (r *Report) JUnit(w io.Writer) error {
 	if extra > 0 {
 		verdict, _ := r.verdictLine()
 		x.open("legate run", 0)
-		x.red("error", string(r.Verdict), verdict, ofTheRun, r.problems)
+		x.red("error", string(r.Verdict), verdict, ofTheRun, func(p *page) {
+			r.problems(p)
+			if r.failedByWarnings() {
+				r.warnings(p)
+			}
+		})
 	}
 	_, err := w.Write(x.raw("  </testsuite>\n</testsuites>\n").buf)
 	return err
@@ -68,6 +73,10 @@ func (x *junit) leg(l *Leg, refusals []*Refusal) {
 	x.open(l.Name, l.DurationMS)
 	details := func(p *page) { p.end(); x.report.legDetails(p, l) }
 	switch {
+	case l.Status == StatusPassed && len(l.Effects) > 0:
+		x.raw(">\n      <system-out>")
+		x.buf = inert.AppendXML(x.buf, plainText(func(p *page) { l.listEffects(p, 0, maxListed) }))
+		x.raw("</system-out>\n    </testcase>\n")
 	case l.Status == StatusPassed:
 		x.raw("/>\n")
 	case l.Status == StatusSkipped:

@@ -22,6 +22,10 @@ type Leg struct {
 	Failures     []Failure `yaml:"failures"`
 	Error        string    `yaml:"error,omitempty" prose:"yes"` // why it is incomplete
 
+	Effects        Observed[Effect]  `yaml:"effects,omitempty"`         // nil unless it ran
+	EffectsOmitted int               `yaml:"effects_omitted,omitempty"` // how many more there were than are listed
+	Differences    []FenceDifference `yaml:"differences,omitempty"`
+
 	Writes   Observed[Change] `yaml:"writes,omitempty"`    // nil unless the fence lists them
 	DiffKeys Observed[string] `yaml:"diff_keys,omitempty"` // nil unless it is a compare leg that ran
 	Against  []Difference     `yaml:"against,omitempty"`
@@ -31,10 +35,11 @@ type Leg struct {
 	StdoutSHA256 string `yaml:"stdout_sha256,omitempty" redact:"no"`
 	StderrSize   int64  `yaml:"stderr_size,omitempty"`
 	StderrSHA256 string `yaml:"stderr_sha256,omitempty" redact:"no"`
-	// Stdout and Stderr are excerpts. Reports get uploaded, so
+	// Stdout, Stderr and Logs are excerpts. Reports get uploaded, so
 	// [Report.Settle] drops them from a leg that passed.
-	Stdout string `yaml:"stdout,omitempty" prose:"yes"`
-	Stderr string `yaml:"stderr,omitempty" prose:"yes"`
+	Stdout string    `yaml:"stdout,omitempty" prose:"yes"`
+	Stderr string    `yaml:"stderr,omitempty" prose:"yes"`
+	Logs   []LogTail `yaml:"logs,omitempty"`
 
 	Hints []string `yaml:"hints,omitempty" prose:"yes"`
 	Rerun string   `yaml:"rerun,omitempty"` // a shell command that runs this leg again

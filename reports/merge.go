@@ -117,7 +117,7 @@ func (r *Report) absorb(s *Report) {
 		r.Digest, r.Approved = digest, s.Approved
 	}
 	r.Environment.Inherited = union(r.Environment.Inherited, s.Environment.Inherited)
-	r.Reached = r.Reached || s.Reached
+	r.Reached, r.Strict, r.Disposable = r.Reached || s.Reached, r.Strict || s.Strict, r.Disposable || s.Disposable
 	r.DurationMS = max(r.DurationMS, s.DurationMS)
 	r.Refusals = append(r.Refusals, s.Refusals...)
 	r.Protected = append(r.Protected, s.Protected...)
@@ -183,10 +183,13 @@ func mergeWarnings(shards []*Report, constants []Constant) []string {
 		all = union(all, s.Warnings)
 	}
 	return slices.DeleteFunc(all, func(warning string) bool {
-		words := strings.FieldsFunc(warning, func(r rune) bool { return strings.ContainsRune(" $:,'\"", r) })
-		return strings.Contains(warning, "touch") &&
-			slices.ContainsFunc(constants, func(c Constant) bool { return c.Touched && slices.Contains(words, c.Name) })
+		return slices.ContainsFunc(constants, func(c Constant) bool { return c.Touched && saysUntouched(warning, c) })
 	})
+}
+
+// saysUntouched reports whether a warning is the one that no leg touched a constant's destination.
+func saysUntouched(warning string, c Constant) bool {
+	return strings.Contains(warning, "touch") && strings.Contains(warning+" ", "the destination of "+c.Name+" ")
 }
 
 func joinProtected(a, b Protected) Protected {

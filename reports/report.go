@@ -27,6 +27,8 @@ type Report struct {
 	FenceWhy    string      `yaml:"fence_why,omitempty"`   // why not a stronger one
 	FenceNotes  []string    `yaml:"fence_notes,omitempty"` // what this fence cannot hold or see
 	Unchecked   []string    `yaml:"unchecked,omitempty"`   // settings dropped under --allow-unchecked
+	Strict      bool        `yaml:"strict,omitempty"`      // a warning keeps the run from passing
+	Disposable  bool        `yaml:"disposable,omitempty"`  // the machine was said to be a throwaway
 	Manifest    Manifest    `yaml:"manifest"`
 	Subject     Subject     `yaml:"subject"`
 	Against     *Subject    `yaml:"against,omitempty"` // the other side of an A/B run

@@ -11,6 +11,7 @@ import (
 //
 // A refusal outranks a failure, and a failure outranks a run without a verdict.
 // A run that would pass without evidence is incomplete, and Errors says why.
+// Under Strict, one that would pass with a warning fails.
 func (r *Report) Settle() {
 	r.Version = Version
 	r.Errors = slices.DeleteFunc(slices.Clone(r.Errors), func(p Problem) bool { return p.Derived })
@@ -38,9 +39,25 @@ func (r *Report) Settle() {
 		if p, ok := r.missingEvidence(); ok {
 			p.Derived = true
 			r.Verdict, r.Errors = VerdictIncomplete, append(r.Errors, p)
+		} else if len(r.fatalWarnings()) > 0 {
+			r.Verdict = VerdictFail
 		}
 	}
 }
+
+// fatalWarnings lists the warnings that keep the run from passing. One shard
+// cannot know that no other touches a destination, so [Merge] judges that.
+func (r *Report) fatalWarnings() []string {
+	if !r.Strict {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(r.Warnings), func(warning string) bool {
+		return r.Selection.Shard != nil && slices.ContainsFunc(r.Constants, func(c Constant) bool { return saysUntouched(warning, c) })
+	})
+}
+
+// failedByWarnings reports whether Strict alone made the verdict a failure.
+func (r *Report) failedByWarnings() bool { return r.Verdict == VerdictFail && r.Counts.Failed == 0 }
 
 // ExitCode maps a settled report to legate's exit code. An interruption is one
 // way to be incomplete, so a refusal or a failure found before it outranks it.
@@ -68,7 +85,7 @@ func (l *Leg) settle() {
 		if l.Flaky || l.TimedOut || l.Signal != "" || l.ChecksFailed > 0 || len(l.Failures) > 0 {
 			l.Status = StatusFailed
 		} else {
-			l.Stdout, l.Stderr = "", ""
+			l.Stdout, l.Stderr, l.Logs = "", "", nil
 		}
 	}
 }

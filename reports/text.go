@@ -25,7 +25,7 @@ type Style struct {
 	Verbose bool // also argv, writes, rewrites, protected paths and unselected legs
 }
 
-// Text writes a settled report for people: the fence, a line per leg, what
+// Text writes a settled report for people: the fence, a line per leg with its effects, what
 // went wrong and what to do about it, the totals, and the verdict last.
 func (r *Report) Text(w io.Writer, style Style) error {
 	p := &page{w: w, color: style.Color}
@@ -68,6 +68,9 @@ func (r *Report) heading(p *page, style Style) {
 	}
 	for _, setting := range r.Unchecked {
 		p.field(2, "unchecked", setting)
+	}
+	if r.Disposable {
+		p.field(2, "disposable", "this machine was said to be a throwaway (--disposable)")
 	}
 	if r.Trust == TrustSkipped {
 		p.field(0, "trust check", "skipped (--no-trust-check)")
@@ -119,9 +122,13 @@ func (r *Report) legLines(p *page, style Style) {
 			p.pad(max(0, width-utf8.RuneCountInString(l.Name))+2).put(dim, notes)
 		}
 		p.end()
-		if style.Verbose && l.Status == StatusPassed {
+		switch {
+		case l.Status != StatusPassed: // its details follow
+		case style.Verbose:
 			p.field(21, "argv", ShellWords(l.Argv...))
-			listChanges(p, 21, l.Writes)
+			l.listChanges(p, 21)
+		default:
+			l.listEffects(p, 21, maxEffectsUnderLine)
 		}
 	}
 }

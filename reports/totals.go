@@ -31,6 +31,7 @@ func (r *Report) totals(p *page) {
 	p.field(0, "checks", fmt.Sprintf("%d passed, %d failed", passed, failed))
 	p.field(0, "routes", fmt.Sprintf("%d redirected, %d run as the original, %d tool, %d refused; %d watched",
 		redirected, original, tool, refused, watched))
+	p.field(0, "effects", tallyEffects(r.Legs))
 	p.field(0, "flaky", strings.Join(flaky, ", "))
 	if r.Against != nil {
 		p.field(0, "A/B", count(differ, "leg differs", "legs differ")+" from "+r.Against.Path)
@@ -112,6 +113,9 @@ func (r *Report) verdictLine() (string, ink) {
 		}
 		return inert.PartialPass, boldGreen
 	case VerdictFail:
+		if r.failedByWarnings() {
+			return "GATE FAILED: " + count(len(r.fatalWarnings()), "warning", "warnings") + " under strict", boldRed
+		}
 		return fmt.Sprintf("GATE FAILED: %d of %s", r.Counts.Failed, count(len(r.Legs)-r.Counts.Skipped, "leg", "legs")), boldRed
 	case VerdictRefused:
 		return joinSet(": ", "GATE REFUSED", strings.Join(r.reasons(), ", ")), boldRed

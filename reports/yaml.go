@@ -45,7 +45,7 @@ func (r *Report) withExcerptsWithin(budget int) *Report {
 		fmt.Sprintf("from leg %q on, output and diffs are left out of this file for their size; see %s", r.Legs[first].Name, textName))
 	for i := first; i < len(lean.Legs); i++ {
 		l := &lean.Legs[i]
-		l.Stdout, l.Stderr = "", ""
+		l.Stdout, l.Stderr, l.Logs = "", "", nil
 		l.Failures, l.Against, l.Updated = slices.Clone(l.Failures), slices.Clone(l.Against), slices.Clone(l.Updated)
 		for j := range l.Failures {
 			l.Failures[j].Expected, l.Failures[j].Actual, l.Failures[j].Diff = "", "", ""
@@ -70,6 +70,9 @@ func (l *Leg) excerptSize() int {
 	}
 	for _, g := range l.Updated {
 		size += len(g.Diff)
+	}
+	for _, log := range l.Logs {
+		size += len(log.Tail)
 	}
 	return size
 }

@@ -5,10 +5,14 @@ import sys
 from xml.etree import ElementTree
 
 
+def result(case: ElementTree.Element) -> str:
+    return next((part.tag for part in case if part.tag != "system-out"), "passed")
+
+
 def cases(path: str) -> list[dict[str, str]]:
     root = ElementTree.parse(path).getroot()
     found = [
-        {"Name": case.attrib["name"], "Result": case[0].tag if len(case) else "passed"}
+        {"Name": case.attrib["name"], "Result": result(case)}
         for case in root.iter("testcase")
     ]
     results = [case["Result"] for case in found]
