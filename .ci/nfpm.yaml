@@ -4,7 +4,7 @@ arch: ${ARCH}
 version: ${VERSION}
 section: admin
 priority: optional
-maintainer: The legate maintainers
+maintainer: The legate project
 description: |-
   run an operations script for real, without touching its live state
   legate gates a script before it is deployed. It runs a copy whose paths point

@@ -67,15 +67,17 @@ func TestDistPackages(t *testing.T) {
 		d.exits(0, d.command("tar", "-xzf", "dist/"+name+".tar.gz"))
 		d.holds(name, "share/man/man1/legate.1", "share/doc/legate/README.md")
 		d.builtFor(platform, name+"/bin/legate")
+		d.creditsWhatIsLinked(name+"/share/doc/legate/THIRD-PARTY-NOTICES", name+"/bin/legate")
 	}
 	for _, arch := range []string{"amd64", "arm64"} {
 		deb := "dist/legate_1.2.3_" + arch + ".deb"
 		fields, _ := d.exits(0, d.command("dpkg-deb", "--field", deb))
-		d.has(fields, "Package: legate\n", "Version: 1.2.3\n", "Architecture: "+arch+"\n")
+		d.has(fields, "Package: legate\n", "Version: 1.2.3\n", "Architecture: "+arch+"\n", "Maintainer: The legate project\n")
 		d.exits(0, d.command("dpkg-deb", "-x", deb, arch))
 		d.holds(arch+"/usr/share", "man/man1/legate.1.gz", "bash-completion/completions/legate",
 			"zsh/vendor-completions/_legate", "fish/vendor_completions.d/legate.fish", "doc/legate/docs/commands.md")
 		d.builtFor("linux_"+arch, arch+"/usr/bin/legate")
+		d.creditsWhatIsLinked(arch+"/usr/share/doc/legate/copyright", arch+"/usr/bin/legate")
 	}
 
 	legate := filepath.Join(d.dir, runtime.GOARCH, "usr/bin/legate")
@@ -100,6 +102,19 @@ func (d *desk) builtFor(platform, binary string) {
 			d.Errorf("%s was not built with %s=%s", binary, key, value)
 		}
 	}
+}
+
+// creditsWhatIsLinked wants the terms of Go and of each module in the binary, and of none that only the tests use.
+func (d *desk) creditsWhatIsLinked(notices, binary string) {
+	d.Helper()
+	info, err := buildinfo.ReadFile(filepath.Join(d.dir, binary))
+	d.must(err)
+	text := d.read(notices)
+	d.has(text, "== Go "+info.GoVersion+": LICENSE\n\nCopyright", "Redistributions in binary form", "Apache License")
+	for _, module := range info.Deps {
+		d.has(text, "== "+module.Path+" "+module.Version+": ")
+	}
+	d.hasNo(text, "github.com/rogpeppe/go-internal")
 }
 
 // TestDistFromClone installs the last commit, not the working tree.
