@@ -43,8 +43,8 @@ type Folder struct {
 }
 
 // Clear readies dir before a run: it makes the folder, removes an earlier
-// run's reports, and proves that it can write there. A file that has a
-// report's name but is not legate's is an error, and is left alone.
+// run's reports and signature, and proves that it can write there. A file that
+// has a report's name but is not legate's is an error, and is left alone.
 func Clear(dir string) (*Folder, error) {
 	resolved, err := filepath.Abs(dir)
 	if err == nil {
@@ -62,6 +62,7 @@ func Clear(dir string) (*Folder, error) {
 		return nil, err
 	}
 	defer root.Close()
+	clearCompanions(root)
 	var errs []error
 	for _, file := range reportFiles {
 		errs = append(errs, file.remove(root))

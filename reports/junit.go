@@ -16,13 +16,42 @@ const junitMark = `<?xml version="1.0" encoding="UTF-8"?>` + "\n<!-- legate repo
 // refusal or an error that no leg accounts for gets one more, "legate run", so
 // that a run which did not pass is never green.
 func (r *Report) JUnit(w io.Writer) error {
-	refusalsOf := map[string][]*Refusal{}
+	return writeJUnit(w, []*Report{r}, func(r *Report) string { return r.Subject.Path })
+}
+
+// JUnit writes a suite for each report. It is named for the manifest, since two may gate one subject.
+func (b *Batch) JUnit(w io.Writer) error {
+	return writeJUnit(w, b.Reports, func(r *Report) string { return r.Manifest.Path })
+}
+
+func writeJUnit(w io.Writer, all []*Report, name func(*Report) string) error {
+	var tests, failures, errs int
+	var ms int64
+	for _, r := range all {
+		_, _, extra := r.junitRefusals()
+		tests, failures, ms = tests+len(r.Legs)+extra, failures+r.Counts.Failed, ms+r.DurationMS
+		errs += r.Counts.Refused + r.Counts.Incomplete + extra
+	}
+	// Jenkins' schema has no count of skipped cases on this element.
+	_, err := fmt.Fprintf(w, `%s<testsuites name="legate" tests="%d" failures="%d" errors="%d" time="%s">`+"\n",
+		junitMark, tests, failures, errs, seconds(ms))
+	for i := 0; i < len(all) && err == nil; i++ {
+		err = all[i].junitSuite(w, name(all[i]))
+	}
+	if err == nil {
+		_, err = io.WriteString(w, "</testsuites>\n")
+	}
+	return err
+}
+
+// junitRefusals sorts the refusals by case. extra is 1 if the run needs a case of its own, and otherwise 0.
+func (r *Report) junitRefusals() (refusalsOf map[string][]*Refusal, ofTheRun []*Refusal, extra int) {
+	refusalsOf = map[string][]*Refusal{}
 	for i := range r.Legs {
 		if r.Legs[i].Status == StatusRefused {
 			refusalsOf[r.Legs[i].Name] = nil
 		}
 	}
-	var ofTheRun []*Refusal
 	for i := range r.Refusals {
 		f := &r.Refusals[i]
 		if known, ok := refusalsOf[f.Leg]; ok {
@@ -31,14 +60,16 @@ func (r *Report) JUnit(w io.Writer) error {
 			ofTheRun = append(ofTheRun, f)
 		}
 	}
-	legErrors := r.Counts.Refused + r.Counts.Incomplete
-	extra := oneIf(len(ofTheRun)+len(r.Errors) > 0 || r.Interrupted != "" ||
-		r.Verdict != VerdictPass && r.Counts.Failed+legErrors == 0)
+	return refusalsOf, ofTheRun, oneIf(len(ofTheRun)+len(r.Errors) > 0 || r.Interrupted != "" ||
+		r.Verdict != VerdictPass && r.Counts.Failed+r.Counts.Refused+r.Counts.Incomplete == 0)
+}
 
-	x := junit{report: r, names: make(map[string]int, len(r.Legs)), suite: inert.Line(cmp.Or(r.Subject.Path, "legate"))}
+func (r *Report) junitSuite(w io.Writer, name string) error {
+	refusalsOf, ofTheRun, extra := r.junitRefusals()
+	x := junit{report: r, names: make(map[string]int, len(r.Legs)), suite: inert.Line(cmp.Or(name, "legate"))}
 	totals := fmt.Sprintf(` tests="%d" failures="%d" errors="%d" skipped="%d" time="%s">`+"\n",
-		len(r.Legs)+extra, r.Counts.Failed, legErrors+extra, r.Counts.Skipped, seconds(r.DurationMS))
-	x.raw(junitMark, `<testsuites name="legate"`, totals, "  <testsuite").attr("name", x.suite).raw(totals)
+		len(r.Legs)+extra, r.Counts.Failed, r.Counts.Refused+r.Counts.Incomplete+extra, r.Counts.Skipped, seconds(r.DurationMS))
+	x.raw("  <testsuite").attr("name", x.suite).raw(totals)
 	for i := range r.Legs {
 		x.leg(&r.Legs[i], refusalsOf[r.Legs[i].Name])
 		if len(x.buf) >= flushAt {
@@ -58,7 +89,7 @@ func (r *Report) JUnit(w io.Writer) error {
 			}
 		})
 	}
-	_, err := w.Write(x.raw("  </testsuite>\n</testsuites>\n").buf)
+	_, err := w.Write(x.raw("  </testsuite>\n").buf)
 	return err
 }
 

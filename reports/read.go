@@ -32,15 +32,28 @@ var (
 // Read opens a report.yaml, or the one in a report folder. Fields that it does
 // not know are ignored. It checks the file's form only: whether the report is
 // a pass, and of what, is for [Verify] to say.
-func Read(path string) (*Report, error) {
+func Read(path string) (*Report, error) { return ReadChecked(path, nil) }
+
+// ReadChecked is [Read], but first gives check the file's path and the very bytes
+// that are then parsed, as a signature needs. An error of check's is returned as it is.
+func ReadChecked(path string, check func(file string, data []byte) error) (*Report, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		path = filepath.Join(path, yamlName)
 	}
 	var r *Report
+	var data []byte
 	in, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a FIFO must not hang it
 	if err == nil {
 		defer in.Close()
-		r, err = readFile(in)
+		data, err = readBytes(in)
+	}
+	if err == nil && check != nil {
+		if err := check(path, data); err != nil {
+			return nil, err
+		}
+	}
+	if err == nil {
+		r, err = decodeFile(data)
 	}
 	if name := filepath.Base(path); err != nil && (name == textName || name == junitName) {
 		err = fmt.Errorf("only %s can be read back: name that, or its folder", yamlName)
@@ -52,6 +65,14 @@ func Read(path string) (*Report, error) {
 }
 
 func readFile(in *os.File) (*Report, error) {
+	data, err := readBytes(in)
+	if err != nil {
+		return nil, err
+	}
+	return decodeFile(data)
+}
+
+func readBytes(in *os.File) ([]byte, error) {
 	info, err := in.Stat()
 	if err != nil {
 		return nil, err
@@ -59,18 +80,20 @@ func readFile(in *os.File) (*Report, error) {
 	if !info.Mode().IsRegular() {
 		return nil, errors.New("it is not a regular file")
 	}
-	limit, own := int64(maxSize), hasOwnLayout(in, info.Size())
-	if own {
+	limit := int64(maxSize)
+	if hasOwnLayout(in, info.Size()) {
 		limit = maxOwnSize
 	}
 	if info.Size() > limit {
 		return nil, fmt.Errorf("it is larger than %d MiB, which is the limit", limit>>20)
 	}
 	data := make([]byte, info.Size())
-	if _, err := in.ReadAt(data, 0); err != nil {
-		return nil, err
-	}
-	if own && len(data) > partSize {
+	_, err = in.ReadAt(data, 0)
+	return data, err
+}
+
+func decodeFile(data []byte) (*Report, error) {
+	if len(data) > partSize && hasOwnLayout(bytes.NewReader(data), int64(len(data))) {
 		return decodeInParts(data)
 	}
 	return decode(data)

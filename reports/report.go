@@ -5,8 +5,8 @@
 // [Read] brings it back, for [Verify], [Merge] and [Compare].
 //
 // Everything in a report is treated as hostile text: no rendering lets it
-// reach a terminal as an escape code or a CI runner as a command. A report is
-// not signed, so whoever can write the file can forge it.
+// reach a terminal as an escape code or a CI runner as a command. Whoever can
+// write a report can forge it: [ReadChecked] lets a caller demand a signature.
 package reports
 
 // Version is the version of the report format that this package writes and reads.

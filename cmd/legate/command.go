@@ -20,6 +20,8 @@ type command struct {
 	// least and most bound the number of operands.
 	least, most int
 	run         func(*call) error
+	// runMany, if set, handles a call that names several manifests, or a pattern for them.
+	runMany func(*call) error
 	// abort, if set, handles a wrong call of a command that owes a report.
 	abort func(*call, error) error
 }
@@ -29,6 +31,7 @@ func commands() []command {
 	return []command{
 		initCommand(), planCommand(), runCommand(),
 		deployCommand(), fingerprintCommand(), verifyCommand(),
+		signCommand(), attestCommand(),
 		reproduceCommand(), mergeCommand(),
 		doctorCommand(), recoverCommand(),
 		schemaCommand(), completionCommand(), manCommand(), versionCommand(), helpCommand(),
@@ -44,7 +47,9 @@ type call struct {
 	operands []string
 	trailing int // how many of the operands came after "--"
 
-	file           string
+	files          []string // every -f
+	file           string   // the first of them
+	key, signers   string
 	opts           gate.Options
 	target         string
 	recovery       gate.RecoverOptions
@@ -83,6 +88,8 @@ func (c *call) start(args []string) (err error) {
 		return err
 	case c.help:
 		return c.answer(program().CommandHelp(c.command.described()))
+	case c.namesMany():
+		return c.command.runMany(c)
 	}
 	return c.command.run(c)
 }

@@ -42,6 +42,7 @@ func program() *usage.Program {
 			{Term: "TERM", Text: "If dumb, there is neither colour nor a progress line."},
 			{Term: "TMPDIR", Text: "Where sandboxes are made."},
 			{Term: "XDG_STATE_HOME", Text: "Backups and recovery records are in legate/ under it. The default is ~/.local/state."},
+			{Term: "SSH_AUTH_SOCK", Text: "The agent that sign asks, for a public or an encrypted key."},
 			{Term: "GITHUB_ACTIONS", Text: "If true, annotations go to standard error, and a summary is appended to $GITHUB_STEP_SUMMARY."},
 		},
 	}

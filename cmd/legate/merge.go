@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"math"
 
 	"github.com/legate-ci/legate/cmd/legate/internal/usage"
@@ -77,10 +76,7 @@ func publishMerged(report *reports.Report, dir string, shards []*reports.Report)
 	report.Settle()
 	defer report.Settle()
 	if protected, ok := overlap(dir, shards...); ok {
-		report.Refusals = append(report.Refusals, reports.Refusal{
-			Reason: reports.ReasonOverlap, Path: protected, Hint: "choose another with --report-dir",
-			Message: fmt.Sprintf("the report folder, %s, overlaps the protected path %s", dir, protected),
-		})
+		report.Refusals = append(report.Refusals, folderOverlaps(dir, protected))
 		return
 	}
 	folder, err := reports.Clear(dir)

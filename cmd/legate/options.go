@@ -31,7 +31,7 @@ var (
 	}
 	fileOption = option{
 		Flag:  usage.Flag{Name: "file", Short: "f", Arg: "PATH", Value: anyFile, Help: "the manifest, or its folder (default: legate.yaml, .yml or .json)"},
-		field: func(c *call) any { return &c.file },
+		field: func(c *call) any { return &c.files },
 	}
 	subjectOption = option{
 		Flag:  usage.Flag{Name: "subject", Arg: "PATH", Value: anyFile, Help: "take this file as the subject; its root moves with it"},

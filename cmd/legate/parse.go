@@ -46,13 +46,16 @@ func (c *call) parse() error {
 	if c.operands = flags.Args(); flags.ArgsLenAtDash() >= 0 {
 		c.trailing = len(c.operands) - flags.ArgsLenAtDash()
 	}
+	if len(c.files) > 0 {
+		c.file = c.files[0]
+	}
 	if c.quiet && c.verbose {
 		mistake = cmp.Or(mistake, wrongCall("give one of them", "--quiet and --verbose contradict each other"))
 	}
 	if mistake != nil || c.help {
 		return mistake
 	}
-	return c.checkOperands()
+	return cmp.Or(c.checkManifests(), c.checkOperands())
 }
 
 // set checks one flag's value and stores it. An unset variable in a CI script

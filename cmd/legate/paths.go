@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -31,19 +32,28 @@ func overlap(path string, of ...*reports.Report) (protected string, ok bool) {
 	return "", false
 }
 
+func folderOverlaps(dir, protected string) reports.Refusal {
+	return reports.Refusal{
+		Reason: reports.ReasonOverlap, Path: protected, Hint: "choose another with --report-dir",
+		Message: fmt.Sprintf("the report folder, %s, overlaps the protected path %s", dir, protected),
+	}
+}
+
 func (c *call) reportFile() string { return filepath.Join(c.opts.ReportDir, "report.yaml") }
 
 // inputInReportFolder reports whether the call names a report that clearing the
 // report folder would remove. It goes by the words, since a wrong call's
 // operands cannot be told from the values of its unknown flags.
 func (c *call) inputInReportFolder() bool {
-	standing, err := os.Stat(c.reportFile())
-	if err != nil {
-		return false
+	var standing []os.FileInfo
+	for _, path := range reports.Standing(c.opts.ReportDir) {
+		if info, err := os.Stat(path); err == nil {
+			standing = append(standing, info)
+		}
 	}
 	isStanding := func(path string) bool {
 		info, err := os.Stat(path)
-		return err == nil && os.SameFile(info, standing)
+		return err == nil && slices.ContainsFunc(standing, func(other os.FileInfo) bool { return os.SameFile(info, other) })
 	}
 	for i, word := range c.words {
 		if i > 0 && c.words[i-1] == "--report-dir" || strings.HasPrefix(word, "--report-dir=") {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -14,20 +15,23 @@ import (
 func planCommand() command {
 	return command{
 		Command: usage.Command{
-			Name: "plan", Summary: "show each leg's route and the rewrite, and run nothing",
+			Name: "plan", Args: manyArgs, Operand: anyFolder,
+			Summary: "show each leg's route and the rewrite, and run nothing",
 			About: `Admits the subject and routes the legs as run would, then shows each leg's route
 				and argv (with $SANDBOX for the folder that a run would make), and the rewrite as a
 				diff. It runs no leg, tries no fence and writes no report.
 				If run would be refused before its first leg, so is plan.
 
-				It takes the flags of run, so that the one word can stand in for the other.`,
+				It takes the flags and the manifests of run, so that the one word can stand in for the other.`,
 			Examples: []usage.Entry{
 				{Term: "legate plan", Text: "review a gate before its first run"},
 				{Term: "legate plan --shard 2/3", Text: "see which legs a shard holds"},
 			},
 		},
-		options: runOptions(),
+		options: withManyFiles(runOptions()),
+		most:    math.MaxInt,
 		run:     showPlan,
+		runMany: planBatch,
 	}
 }
 
@@ -37,7 +41,11 @@ func showPlan(c *call) error {
 	if err != nil {
 		return err
 	}
-	plan := g.Plan(ctx, c.opts)
+	return c.concludePlan(g.Plan(ctx, c.opts))
+}
+
+// concludePlan shows a plan, or what stands in its way, and returns its verdict.
+func (c *call) concludePlan(plan *gate.Plan) error {
 	report := plan.Report
 	// That no leg ran is no fault in a plan.
 	report.Errors = slices.DeleteFunc(report.Errors, func(p reports.Problem) bool { return p.Derived })

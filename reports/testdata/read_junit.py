@@ -20,7 +20,7 @@ def cases(path: str) -> list[dict[str, str]]:
         assert int(holder.attrib["tests"]) == len(found)
         assert int(holder.attrib["failures"]) == results.count("failure")
         assert int(holder.attrib["errors"]) == results.count("error")
-        assert int(holder.attrib["skipped"]) == results.count("skipped")
+    assert int(root[0].attrib["skipped"]) == results.count("skipped")
     return found
 
 
