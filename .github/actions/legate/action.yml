@@ -3,10 +3,10 @@ description: Build legate from this action's own source, and run a gate.
 
 inputs:
   file:
-    description: The manifest, or its folder.
+    description: The manifest or its folder, or DIR/... for all those below a folder. Several go one to a line.
     default: .
   fence:
-    description: auto, shadow, landlock or none. Empty leaves it to the manifest.
+    description: auto, shadow, seccomp, landlock or none. Empty leaves it to the manifest.
     default: ""
   report-dir:
     description: Where the reports go.
@@ -24,7 +24,7 @@ inputs:
 runs:
   using: composite
   steps:
-    - uses: actions/setup-go@v5
+    - uses: actions/setup-go@v7
       with:
         go-version: "1.26"
         cache: false
@@ -35,6 +35,8 @@ runs:
         VERSION: ${{ github.action_ref }}
       run: |
         cd "$GITHUB_ACTION_PATH/../../.."
+        # An action that is used by its path has no ref, but is in a checkout.
+        VERSION=${VERSION:-$(git describe --tags --always 2>/dev/null || echo devel)}
         CGO_ENABLED=0 go build -trimpath -buildvcs=false -ldflags "-X main.version=$VERSION" -o "$RUNNER_TEMP/legate-bin/legate" ./cmd/legate
         echo "$RUNNER_TEMP/legate-bin" >>"$GITHUB_PATH"
 
@@ -56,7 +58,11 @@ runs:
         INPUT_REPORT_DIR: ${{ inputs.report-dir }}
         INPUT_ARGS: ${{ inputs.args }}
       run: |
-        args=(--file="$INPUT_FILE" --report-dir="$INPUT_REPORT_DIR")
+        args=(--report-dir="$INPUT_REPORT_DIR")
+        while IFS= read -r file; do
+          if [[ -n $file ]]; then args+=(--file="$file"); fi
+        done <<<"$INPUT_FILE"
+        if ((${#args[@]} == 1)); then args+=(--file=); fi # legate says that an empty input is a mistake
         if [[ -n $INPUT_FENCE ]]; then args+=(--fence="$INPUT_FENCE"); fi
         while IFS= read -r arg; do
           if [[ -n $arg ]]; then args+=("$arg"); fi
