@@ -1,13 +1,13 @@
 package expect
 
 import (
-	"bufio"
 	"bytes"
 	"io"
 	"regexp"
 	"strings"
 
 	"github.com/legate-ci/legate/gate/internal/output"
+	"github.com/legate-ci/legate/gate/internal/streammatch"
 )
 
 // chunkSize is how much content is searched at a time.
@@ -64,28 +64,5 @@ func match(content output.Content, pattern *regexp.Regexp) (bool, error) {
 		all, err := output.Bytes(content)
 		return pattern.Match(all), err
 	}
-	// A plain search is far faster than the engine, so let it find where a match
-	// could start. The byte before that place keeps ^ from matching there.
-	prefix, _ := pattern.LiteralPrefix()
-	at, err := index(content, prefix)
-	if at < 0 || err != nil {
-		return false, err
-	}
-	r := errorKeeper{Reader: output.OpenAt(content, max(at-1, 0))}
-	found := pattern.MatchReader(bufio.NewReaderSize(&r, chunkSize))
-	return found, r.err
-}
-
-// An errorKeeper remembers a read error, which regexp takes for the end of the text.
-type errorKeeper struct {
-	io.Reader
-	err error
-}
-
-func (r *errorKeeper) Read(p []byte) (int, error) {
-	n, err := r.Reader.Read(p)
-	if err != nil && err != io.EOF {
-		r.err = err
-	}
-	return n, err
+	return streammatch.Match(pattern, output.Open(content))
 }
