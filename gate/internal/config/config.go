@@ -3,6 +3,7 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -53,7 +54,11 @@ func Load(path string) (*Gate, error) {
 
 // Unreadable stands for the gate at path when its manifest cannot be loaded, so that a report can say why.
 func Unreadable(path string) *Gate {
-	return &Gate{Manifest: &manifest.Manifest{Path: cmp.Or(path, "legate.yaml")}}
+	found, err := manifest.Find(path)
+	if problems, ok := errors.AsType[manifest.Problems](err); ok {
+		found = problems[0].File
+	}
+	return &Gate{Manifest: &manifest.Manifest{Path: found}}
 }
 
 // Mask hides the manifest's secrets in text.
