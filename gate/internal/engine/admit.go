@@ -18,6 +18,7 @@ import (
 
 // admit finds all that can refuse a run before a leg is looked at.
 func admit(ctx context.Context, r *run) error {
+	r.Warn(r.Manifest.Warnings...)
 	if r.Approved != "" {
 		approved, err := capture.ParseFingerprint(r.Approved)
 		if err != nil {

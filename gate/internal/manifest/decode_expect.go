@@ -2,17 +2,19 @@ package manifest
 
 import (
 	"maps"
+	"math"
 	"regexp"
 	"regexp/syntax"
 	"slices"
+	"strings"
 
 	"gopkg.in/yaml.v3"
 )
 
 var (
-	expectKeys      = []string{"exit", "stdout", "stderr", "files", "calls", "refused", "writes"}
+	expectKeys      = []string{"exit", "stdout", "stderr", "files", "calls", "requests", "inputs", "refused", "writes"}
 	textMatcherKeys = []string{"equals", "contains", "not_contains", "matches", "empty", "json", "golden"}
-	fileMatcherKeys = slices.Concat(textMatcherKeys, []string{"exists", "mode"})
+	fileMatcherKeys = slices.Concat(textMatcherKeys, []string{"exists", "mode", "changed", "count", "link"})
 
 	refusals = []string{"names_protected", "refused_flag"}
 )
@@ -39,6 +41,10 @@ func (d *decoder) expect(f field, e Expect) Expect {
 			e.Files = overlay(e.Files, d.files(f), func(c FileCheck) string { return c.Path })
 		case "calls":
 			e.Calls = overlay(e.Calls, d.calls(f), func(c CallCheck) string { return c.Stub })
+		case "requests":
+			e.Requests = d.matcher(f, textMatcherKeys)
+		case "inputs":
+			e.Inputs = overlay(e.Inputs, d.inputs(f), func(c InputCheck) string { return c.Name })
 		case "writes":
 			e.Writes = d.writes(f)
 		}
@@ -77,6 +83,9 @@ func (d *decoder) files(f field) []FileCheck {
 	for _, entry := range d.checks(f) {
 		matcher := d.matcher(entry, fileMatcherKeys)
 		if path := d.pathTemplate(field{f.key, entry.key}); path != "" {
+			if matcher.Count != nil && *matcher.Count > 1 && !strings.ContainsAny(path, wildcards) {
+				d.failf(entry.key, "to count what a folder holds, end the path with /*", "%s is no glob, so its count can never be %d", quote(path), *matcher.Count)
+			}
 			files = append(files, FileCheck{Path: path, Matcher: matcher, Line: entry.key.Line})
 		}
 	}
@@ -86,17 +95,64 @@ func (d *decoder) files(f field) []FileCheck {
 func (d *decoder) calls(f field) []CallCheck {
 	var calls []CallCheck
 	for _, entry := range d.checks(f) {
-		if !d.stubs[entry.name()] && !d.stopped() {
-			hint := "add it under `stubs`, so that its calls are recorded"
-			if best := nearest(entry.name(), slices.Sorted(maps.Keys(d.stubs))); best != "" {
-				hint = "did you mean " + quote(best) + "?"
-			}
-			d.failf(entry.key, hint, "%s is not a stub", quote(entry.name()))
-		}
 		calls = append(calls, CallCheck{entry.name(), d.matcher(entry, textMatcherKeys), entry.key.Line})
 	}
 	return calls
 }
+
+func (d *decoder) inputs(f field) []InputCheck {
+	var inputs []InputCheck
+	for _, entry := range d.checks(f) {
+		check := InputCheck{Name: entry.name(), Matcher: d.matcher(entry, textMatcherKeys), Line: entry.key.Line}
+		if check.Route = strings.ContainsAny(check.Name, " /"); check.Route {
+			check.Name = routeName(check.Name)
+		}
+		inputs = append(inputs, check)
+	}
+	return inputs
+}
+
+// checkNames refuses a check on a stub or a route that the leg does not have.
+// Nothing would be recorded for it, so `empty: true` could never fail.
+func (d *decoder) checkNames(leg *Leg) {
+	e := leg.Expect
+	if e.Requests != nil && !leg.HTTP {
+		d.failf(e.Requests.place(), "add routes under `http`; `http: {}` allows no request", "requests are recorded only where `http` is set")
+	}
+	if len(e.Calls)+len(e.Inputs) == 0 {
+		return
+	}
+	d.spent += len(leg.Stubs) + len(leg.Routes)
+	stubs, routes := map[string]bool{}, map[string]bool{}
+	for _, stub := range leg.Stubs {
+		stubs[stub.Name] = true
+	}
+	for _, route := range leg.Routes {
+		routes[route.Name] = true
+	}
+	check := func(name string, m *Matcher, known map[string]bool, what, hint string) {
+		if known[name] || d.stopped() {
+			return
+		}
+		if best := nearest(name, slices.Sorted(maps.Keys(known))); best != "" {
+			hint = "did you mean " + quote(best) + "?"
+		}
+		d.failf(m.place(), hint, "%s is not a %s", quote(name), what)
+	}
+	for _, c := range e.Calls {
+		check(c.Stub, c.Matcher, stubs, "stub", "add it under `stubs`, so that its calls are recorded")
+	}
+	for _, c := range e.Inputs {
+		if c.Route {
+			check(c.Name, c.Matcher, routes, "route", "write the route's key just as it stands under `http`")
+		} else {
+			check(c.Name, c.Matcher, stubs, "stub", "add it under `stubs`, so that its input is recorded")
+		}
+	}
+}
+
+// place is where the key that holds m stands.
+func (m *Matcher) place() *yaml.Node { return &yaml.Node{Line: m.Line, Column: m.column} }
 
 func (d *decoder) writes(f field) *Writes {
 	if isNull(f.value) {
@@ -112,7 +168,7 @@ func (d *decoder) writes(f field) *Writes {
 }
 
 func (d *decoder) matcher(f field, known []string) *Matcher {
-	m := &Matcher{Line: f.key.Line}
+	m := &Matcher{Line: f.key.Line, column: f.key.Column}
 	if f.value.Kind != yaml.MappingNode && !isNull(f.value) {
 		d.wrongType(f, "a matcher", "say how to compare: {equals: ...}, {contains: ...} or {matches: ...}")
 		return m
@@ -140,10 +196,22 @@ func (d *decoder) matcher(f field, known []string) *Matcher {
 			m.Exists = new(d.boolean(f))
 		case "mode":
 			m.Mode = new(d.mode(f))
+		case "changed":
+			m.Changed = new(d.boolean(f))
+		case "count":
+			m.Count = new(d.number(f, 0, math.MaxInt32))
+		case "link":
+			if target, ok := d.word(f); ok {
+				m.Link = new(d.note(f.value, target))
+			}
 		}
 	}
-	if m.Exists != nil && !*m.Exists && len(checks) > 1 {
-		d.failf(checks.get("exists").key, "keep `exists: false` alone, or remove it", "a file that does not exist has nothing else to check")
+	// Of a file that is not there, one can only ask whether the leg deleted it.
+	others := slices.DeleteFunc(slices.Clone(checks), func(f field) bool { return f.name() == "changed" })
+	if m.Exists != nil && !*m.Exists && len(others) > 1 {
+		d.failf(checks.get("exists").key, "keep `exists: false` alone or with `changed`, or remove it", "a file that does not exist has nothing else to check")
+	} else if f := checks.get("count"); f.given() && f.value.Value == "0" && len(others) > 1 {
+		d.failf(f.key, "keep `count: 0` alone or with `changed`, or remove it", "where no file matches there is nothing else to check")
 	}
 	return m
 }

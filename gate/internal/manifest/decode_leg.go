@@ -10,15 +10,18 @@ import (
 
 var (
 	commandKeys  = []string{"run", "shell", "import", "compare"}
-	defaultsKeys = []string{"env", "dir", "stdin", "timeout", "tags", "network", "isolated", "expect"}
+	defaultsKeys = slices.Concat([]string{"env", "dir", "stdin", "timeout", "linger", "tags", "network", "isolated", "expect"}, worldKeys)
 	legKeys      = slices.Concat([]string{"name"}, commandKeys, defaultsKeys)
 )
 
-const defaultTimeout = 2 * time.Minute
+const (
+	defaultTimeout = 2 * time.Minute
+	defaultLinger  = time.Second
+)
 
 func (d *decoder) legs(defaults, legs field) {
 	d.origins = nil
-	base := Leg{Timeout: defaultTimeout}
+	base := Leg{Timeout: defaultTimeout, Linger: defaultLinger, World: d.m.World}
 	d.legSettings(&base, d.object(defaults, "defaults", defaultsKeys))
 	d.defaultOrigins = d.origins
 
@@ -26,12 +29,12 @@ func (d *decoder) legs(defaults, legs field) {
 		return
 	}
 	if legs.value.Kind != yaml.SequenceNode {
-		d.wrongType(legs, "a list", "start each leg with `- `")
+		d.wrongType(legs, "a list", "start each leg with a - and a space")
 		return
 	}
 	items := d.items(legs)
 	if len(items) > maxLegs {
-		d.failf(legs.key, "split the gate into several manifests", "%d legs are more than the limit of %d", len(items), maxLegs)
+		d.tooManyLegs(legs.key, len(items))
 		return
 	}
 	d.m.Legs = make([]Leg, 0, len(items))
@@ -82,6 +85,7 @@ func (d *decoder) leg(item field, leg Leg) Leg {
 	if leg.Expect.Exit == nil {
 		leg.Expect.Exit, leg.Expect.ExitLine = []int{0}, leg.Line
 	}
+	d.checkNames(&leg)
 	d.tryLeg(&leg)
 	return leg
 }
@@ -95,9 +99,9 @@ func (d *decoder) legCommand(leg *Leg, f field) {
 			leg.Name = join(leg.Argv)
 		}
 	case Shell:
-		leg.Shell, _ = d.word(f)
+		leg.Shell = d.code(f)
 	case Import:
-		code, _ := d.word(f)
+		code := d.code(f)
 		switch load, isBool := parseBool(code); {
 		case !isBool:
 			leg.Import = code
@@ -115,6 +119,7 @@ func (d *decoder) command(f field) []string {
 	if f.value.Kind == yaml.SequenceNode {
 		for _, item := range d.someItems(f) {
 			if word, ok := d.argument(item); ok {
+				d.checkArgument(item.value, word)
 				argv = append(argv, d.note(item.value, word))
 			}
 		}
@@ -124,6 +129,7 @@ func (d *decoder) command(f field) []string {
 	if !ok {
 		return nil
 	}
+	line, _ = d.continued(f.value, line)
 	argv, fault := split(line)
 	if fault != nil {
 		d.fail(f.value, fault)
@@ -131,13 +137,14 @@ func (d *decoder) command(f field) []string {
 		d.failf(f.value, "a # starts a comment", "%s is empty", f.label())
 	}
 	for _, word := range argv {
-		d.note(f.value, word)
+		d.checkArgument(f.value, d.note(f.value, word))
 	}
 	return argv
 }
 
 // legSettings lays what a leg, or the defaults, may set over what leg has.
 func (d *decoder) legSettings(leg *Leg, settings fields) {
+	leg.World = d.world(leg.World, settings)
 	for _, f := range settings {
 		switch f.name() {
 		case "env": // of two entries with one name, Expand keeps the later
@@ -149,6 +156,8 @@ func (d *decoder) legSettings(leg *Leg, settings fields) {
 			d.note(f.value, leg.Stdin)
 		case "timeout":
 			leg.Timeout = d.duration(f)
+		case "linger":
+			leg.Linger = d.wait(f)
 		case "tags":
 			leg.Tags = d.names(f, anyName)
 		case "network":

@@ -4,7 +4,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode"
 
 	"gopkg.in/yaml.v3"
 
@@ -15,9 +14,9 @@ var (
 	manifestKeys = []string{
 		"version", "subject", "rewrite", "protect", "dry_run_flags", "refuse_flags", "allow_flags", "fence",
 		"writable", "sockets", "stubs", "env", "pass_env", "secrets", "scrub", "defaults", "legs",
+		"strict", "state", "user", "env_file", "limits", "setup", "services", "http",
 	}
 	subjectKeys = []string{"path", "root", "include", "data", "module", "interpreter", "language"}
-	stubKeys    = []string{"exit", "stdout", "stderr"}
 	scrubKeys   = []string{"keys", "patterns"}
 
 	fences    = append([]string{"auto"}, legs.FenceNames()...)
@@ -45,8 +44,9 @@ func (d *decoder) manifest(root *yaml.Node) {
 	d.rewrite(top.get("rewrite"))
 
 	d.protect(top.get("protect"))
-	if isEmpty(top.get("rewrite")) && isEmpty(top.get("protect")) && !all.mistyped(manifestKeys, "rewrite", "protect") {
-		d.failf(root, "name the script's live state under `rewrite` or `protect`", "the manifest protects nothing")
+	d.state(top.get("state"))
+	if isEmpty(top.get("rewrite")) && isEmpty(top.get("protect")) && isEmpty(top.get("state")) && !all.mistyped(manifestKeys, "rewrite", "protect", "state") {
+		d.failf(root, "name the script's live state under `state`, `rewrite` or `protect`", "the manifest protects nothing")
 	}
 	if f := top.get("subject"); f.given() {
 		d.subject(f)
@@ -60,9 +60,17 @@ func (d *decoder) manifest(root *yaml.Node) {
 	}
 	m.Writable = d.plainPaths(top.get("writable"))
 	m.Sockets = d.plainPaths(top.get("sockets"))
-	for _, f := range d.mapping(top.get("stubs")) {
-		m.Stubs = append(m.Stubs, d.stub(f))
+	if f := top.get("strict"); f.given() {
+		m.Strict = d.boolean(f)
 	}
+	m.World = d.world(World{}, top)
+	d.worldOrigins = d.origins
+	m.Expand(d.vars) // for its faults
+	d.setup(top.get("setup"))
+	for _, f := range d.mapping(top.get("services")) {
+		m.Services = append(m.Services, d.service(f))
+	}
+	m.EnvFiles = d.plainPaths(top.get("env_file"))
 	m.PassEnv = d.names(top.get("pass_env"), checkEnvName)
 	m.Secrets = d.names(top.get("secrets"), checkEnvName)
 	d.scrub(top.get("scrub"))
@@ -82,14 +90,15 @@ func (d *decoder) subject(f field) {
 	path, settings := d.pathEntry(f, "subject", "path", subjectKeys)
 	s.Path = d.fixedPath(path)
 	s.Root = filepath.Dir(s.Path)
+	if f := settings.get("root"); f.given() {
+		s.Root, s.RootGiven = d.fixedPath(f), true
+	}
 	for _, f := range settings {
 		switch f.name() {
-		case "root":
-			s.Root, s.RootGiven = d.fixedPath(f), true
 		case "include":
-			s.Include = d.relativeGlobs(f, "the subject's root")
+			s.Include = d.relativeGlobs(f, "the subject's root", s.Root)
 		case "data":
-			s.Data = d.relativeGlobs(f, "the subject's root")
+			s.Data = d.relativeGlobs(f, "the subject's root", s.Root)
 		case "module":
 			s.Module = d.module(f)
 		case "interpreter":
@@ -156,37 +165,6 @@ func (d *decoder) flags(top fields) {
 		}
 		m.DryRunFlags = d.names(f, checkFlag)
 	}
-}
-
-// checkFlag refuses a flag that no argument would ever match.
-func checkFlag(flag string) *fault {
-	switch {
-	case strings.ContainsFunc(flag, unicode.IsSpace):
-		return faultf("list each flag by itself: [--force, -f]", "the flag %s holds a space", quote(flag))
-	case strings.ContainsAny(flag, "–—−“”‘’"):
-		return faultf("use plain hyphens and straight quotes", "the flag %s holds a typographic dash or quote", quote(flag))
-	}
-	return nil
-}
-
-func (d *decoder) stub(f field) Stub {
-	stub := Stub{Name: f.name(), Line: f.key.Line}
-	if stub.Name == "" || stub.Name == "." || stub.Name == ".." ||
-		strings.ContainsFunc(stub.Name, func(r rune) bool { return r == '/' || unicode.IsSpace(r) || unicode.IsControl(r) }) {
-		d.failf(f.key, "name the command alone, without its folder or arguments", "%s cannot be the name of a stub", quote(stub.Name))
-	}
-	d.stubs[stub.Name] = true
-	for _, f := range d.object(f, "a stub", stubKeys) {
-		switch f.name() {
-		case "exit":
-			stub.Exit = d.exitCode(f)
-		case "stdout":
-			stub.Stdout, _ = d.text(f)
-		case "stderr":
-			stub.Stderr, _ = d.text(f)
-		}
-	}
-	return stub
 }
 
 func (d *decoder) scrub(f field) {

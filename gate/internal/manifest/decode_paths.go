@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"bytes"
 	"cmp"
 	"path/filepath"
 	"strings"
@@ -12,6 +11,7 @@ import (
 var (
 	rewriteKeys = []string{"live", "seed", "busy", "except", "watch"}
 	protectKeys = []string{"path", "busy", "except", "watch"}
+	stateKeys   = []string{"path", "log", "seed", "busy", "except", "watch"}
 
 	watchModes = []string{"bytes", "stamps"}
 )
@@ -46,24 +46,14 @@ func (d *decoder) pathTemplate(f field) string {
 	case strings.Contains(template, "\n"):
 		d.failf(f.value, "write it on one line, without | or >", "the path %s holds a line break", quote(template))
 		return ""
-	case d.isFolded(f.value):
-		d.failf(f.value, "line the entries up, each after its own `- `", "the path %s runs on into the next line", quote(template))
+	case f.value.Style == 0 && len(d.folds(f.value)) > 0:
+		d.fail(f.value, foldedPath(template))
 		return ""
 	case f.value.Style == 0 && strings.IndexAny(template, "“”‘’\u00a0") == 0:
 		d.failf(f.value, "use straight quotes and plain spaces", "the path %s starts with a curly quote or a no-break space", quote(template))
 		return ""
 	}
 	return d.note(f.value, template)
-}
-
-// isFolded reports whether YAML joined n from several lines, as it does with
-// two entries of a list when the second is indented too far.
-func (d *decoder) isFolded(n *yaml.Node) bool {
-	if n.Style != 0 || !strings.Contains(n.Value, " ") {
-		return false
-	}
-	lines := d.lines()
-	return n.Line <= len(lines) && !bytes.Contains(lines[n.Line-1], []byte(n.Value))
 }
 
 // fixedTemplate is pathTemplate for a path that must be known at Load.
@@ -76,7 +66,7 @@ func (d *decoder) fixedTemplate(f field) string {
 }
 
 func (d *decoder) fixedPath(f field) string {
-	if template := d.fixedTemplate(f); template != "" {
+	if template := d.fixedTemplate(f); template != "" && d.checkPath(f, template, d.m.Dir, false) {
 		return d.vars.path(template)
 	}
 	return ""
@@ -95,12 +85,12 @@ func (d *decoder) plainPaths(f field) []string {
 	return paths
 }
 
-// relativeGlobs reads patterns that are matched below some folder.
-func (d *decoder) relativeGlobs(f field, folder string) []string {
+// relativeGlobs reads patterns that are matched below root, which a message calls folder.
+func (d *decoder) relativeGlobs(f field, folder, root string) []string {
 	var globs []string
 	for _, item := range d.items(f) {
 		template := d.fixedTemplate(item)
-		if template == "" {
+		if template == "" || !d.checkPath(item, template, root, true) {
 			continue
 		}
 		glob, fault := d.vars.globText(template)
@@ -131,7 +121,7 @@ func (d *decoder) rewrite(f field) {
 	d.startTrial() // env may use the live paths
 	for i := range entries {
 		r := &d.m.Rewrite[i]
-		r.Busy, r.Except, r.StampsOnly = d.watchSettings(settings[i])
+		r.Busy, r.Except, r.StampsOnly = d.watchSettings(settings[i], r.Live)
 		r.SeedLive, r.SeedPath = d.seed(settings[i].get("seed"))
 	}
 }
@@ -147,6 +137,8 @@ func (d *decoder) constants(f field) fields {
 			taken = "LIVE_" + name
 		}
 		switch {
+		case strings.Contains(name, ":") && isBlank(entry.value):
+			d.failf(entry.key, "put a space after the colon", "%s cannot be the name of a constant", quote(entry.name()))
 		case !isIdentifier(name):
 			d.failf(entry.key, "write the bare name, in ASCII letters, digits and _, without its class or module",
 				"%s cannot be the name of a constant", quote(entry.name()))
@@ -175,13 +167,13 @@ func (d *decoder) seed(f field) (live bool, path string) {
 	return false, d.fixedPath(f)
 }
 
-func (d *decoder) watchSettings(settings fields) (busy bool, except []string, stampsOnly bool) {
+func (d *decoder) watchSettings(settings fields, path string) (busy bool, except []string, stampsOnly bool) {
 	for _, f := range settings {
 		switch f.name() {
 		case "busy":
 			busy = d.boolean(f)
 		case "except":
-			except = d.relativeGlobs(f, "the protected folder")
+			except = d.relativeGlobs(f, "the protected folder", path)
 		case "watch":
 			stampsOnly = d.oneOf(f, watchModes) == "stamps"
 		}
@@ -192,31 +184,60 @@ func (d *decoder) watchSettings(settings fields) (busy bool, except []string, st
 func (d *decoder) protect(f field) {
 	for _, item := range d.items(f) {
 		path, settings := d.pathEntry(item, "a protect entry", "path", protectKeys)
-		entry := Protect{Line: item.value.Line}
-		entry.Busy, entry.Except, entry.StampsOnly = d.watchSettings(settings)
-		add := func(path string, glob bool) {
-			if entry.Path, entry.Glob = path, glob; path != "" {
-				d.m.Protect = append(d.m.Protect, entry)
+		d.m.Protect = append(d.m.Protect, d.watched(item, path, settings)...)
+	}
+}
+
+func (d *decoder) state(f field) {
+	for _, item := range d.items(f) {
+		path, settings := d.pathEntry(item, "a state entry", "path", stateKeys)
+		readings := d.watched(item, path, settings)
+		var entry State
+		if f := settings.get("log"); f.given() {
+			entry.Log = d.boolean(f)
+		}
+		// State starts as the live files anyway, so `seed: live` adds nothing.
+		if _, entry.SeedPath = d.seed(settings.get("seed")); entry.SeedPath != "" && len(readings) > 0 {
+			if readings = readings[:1]; readings[0].Glob {
+				d.failf(settings.get("seed").key, "seed the folder that holds the files", "a glob cannot have a seed")
 			}
 		}
-		template := d.fixedTemplate(path)
-		if template == "" {
-			continue
-		}
-		literal := d.vars.path(template)
-		if !d.vars.isGlob(template) {
-			add(literal, false)
-			continue
-		}
-		// What reads both as a name and as a glob is protected both ways.
-		if exists(literal) {
-			add(literal, false)
-			if _, fault := d.vars.globText(template); fault == nil {
-				add(d.vars.pattern(template), true)
-			}
-		} else if pattern := d.vars.pattern(template); pattern != "" {
-			add(pattern, true)
-			add(underLiteralFolder(pattern), true)
+		for _, entry.Protect = range readings {
+			d.m.State = append(d.m.State, entry)
 		}
 	}
+}
+
+// watched returns an entry for each way to read path: what reads both as a
+// name and as a glob is watched both ways, the name first.
+func (d *decoder) watched(item, path field, settings fields) []Protect {
+	var literal string
+	var patterns []string
+	template := d.fixedTemplate(path)
+	if template != "" && d.checkPath(path, template, d.m.Dir, true) {
+		literal = d.vars.path(template)
+	}
+	isGlob := literal != "" && d.vars.isGlob(template)
+	isName := literal != "" && (!isGlob || exists(literal))
+	if isGlob && isName {
+		if _, fault := d.vars.globText(template); fault == nil {
+			patterns = []string{d.vars.pattern(template)}
+		}
+	} else if isGlob {
+		if pattern := d.vars.pattern(template); pattern != "" {
+			patterns = []string{pattern, underLiteralFolder(pattern)}
+		}
+	}
+	entry := Protect{Path: literal, Line: item.value.Line}
+	entry.Busy, entry.Except, entry.StampsOnly = d.watchSettings(settings, literal)
+	var entries []Protect
+	if isName {
+		entries = append(entries, entry)
+	}
+	for _, pattern := range patterns {
+		if entry.Path, entry.Glob = pattern, true; pattern != "" {
+			entries = append(entries, entry)
+		}
+	}
+	return entries
 }

@@ -14,15 +14,15 @@ type decoder struct {
 	problemList
 	m         *Manifest
 	lookupEnv func(string) (string, bool)
-	lines     func() [][]byte // of the file; few manifests need them
+	lines     func() []string // of the file; few manifests need them
 	vars      *Vars           // with placeholders for what only a run can know
 	spent     int             // bytes of expansion so far
 
-	// Where the templates in hand, and those of the defaults, were typed.
-	origins, defaultOrigins map[string][]*yaml.Node
+	// Where the templates in hand, and those of the defaults and of the
+	// manifest's stubs, were typed.
+	origins, defaultOrigins, worldOrigins map[string][]*yaml.Node
 
 	regexps map[string]*regexp.Regexp
-	stubs   map[string]bool
 }
 
 func newDecoder(m *Manifest, lookupEnv func(string) (string, bool)) *decoder {
@@ -31,7 +31,6 @@ func newDecoder(m *Manifest, lookupEnv func(string) (string, bool)) *decoder {
 		m:           m,
 		lookupEnv:   lookupEnv,
 		regexps:     map[string]*regexp.Regexp{},
-		stubs:       map[string]bool{},
 	}
 }
 
@@ -160,10 +159,17 @@ var synonyms = map[string]string{
 	"cwd": "dir", "workdir": "dir", "working-directory": "dir", "environment": "env", "input": "stdin",
 	"exit_code": "exit", "code": "exit", "status": "exit", "returncode": "exit",
 	"regex": "matches", "regexp": "matches", "pattern": "matches", "steps": "legs", "tests": "legs", "path": "live",
+	"pids": "processes", "tasks": "processes", "healthcheck": "ready", "environment_file": "env_file", "routes": "http",
 }
 
 // meant returns the known key that key most likely stands for, or "".
 func meant(key string, known []string) string {
+	if name, _, _ := strings.Cut(strings.TrimPrefix(plain(key), "-"), ":"); slices.Contains(known, strings.TrimSpace(name)) {
+		return strings.TrimSpace(name)
+	}
+	if synonyms[key] == "exit" && slices.Contains(known, "status") {
+		return "status" // of a reply
+	}
 	if slices.Contains(known, synonyms[key]) {
 		return synonyms[key]
 	}
@@ -180,6 +186,12 @@ func (fs fields) mistyped(known []string, wanted ...string) bool {
 
 // keyHint knows that a real key in the wrong place is a slip of indentation.
 func keyHint(key string, known []string) string {
+	if name, _, found := strings.Cut(key, ":"); found && slices.Contains(known, name) {
+		return "put a space after the colon"
+	}
+	if name, ok := strings.CutPrefix(key, "-"); ok && slices.Contains(known, name) {
+		return "put a space after the -"
+	}
 	if best := meant(key, known); best != "" {
 		return choose(best, known)
 	}

@@ -20,11 +20,12 @@ func (d *decoder) document(raw []byte) *yaml.Node {
 	if !ok {
 		return nil
 	}
-	d.lines = sync.OnceValue(func() [][]byte { return bytes.Split(text, []byte("\n")) })
+	d.lines = sync.OnceValue(func() []string { return strings.Split(string(text), "\n") })
 	var root *yaml.Node
 	switch content := bytes.TrimSpace(text); {
 	case bytes.HasPrefix(content, []byte("```")):
 		d.failf(fileStart(), "remove the lines of backquotes", "the manifest is inside a Markdown code fence")
+	case d.hasTooManyLegs(text):
 	case len(content) > 0 && strings.EqualFold(filepath.Ext(d.file), ".json"), json.Valid(text):
 		root = d.jsonDocument(text)
 	default:
@@ -42,6 +43,12 @@ func (d *decoder) document(raw []byte) *yaml.Node {
 
 func (d *decoder) yamlDocument(text []byte) *yaml.Node {
 	docs, err := parseYAML(text)
+	if err != nil {
+		if eased := forParser(text); !bytes.Equal(eased, text) {
+			text = eased
+			docs, err = parseYAML(text)
+		}
+	}
 	switch {
 	case err != nil:
 		d.syntaxError(text, err)

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"path/filepath"
 	"regexp"
 	"time"
 )
@@ -38,10 +39,13 @@ type Leg struct {
 	Dir      string // expanded: absolute, the manifest's folder unless set
 	Stdin    string // expanded
 	Timeout  time.Duration
+	Linger   time.Duration // how long its left-over processes get to finish
 	Tags     []string
 	Network  *bool // nil if the manifest does not say
 	Isolated bool
 	Expect   Expect
+
+	World // in effect: the manifest's, then that of the defaults, then its own
 }
 
 // Expect is what a leg must do to pass.
@@ -52,6 +56,8 @@ type Expect struct {
 	Stdout, Stderr *Matcher // nil if not checked
 	Files          []FileCheck
 	Calls          []CallCheck
+	Requests       *Matcher // on a line for each request; nil if not checked
+	Inputs         []InputCheck
 	Writes         *Writes // nil if not checked
 
 	// Refused is "", "names_protected" or "refused_flag". When it is set the
@@ -68,9 +74,23 @@ type FileCheck struct {
 	Line    int
 }
 
+// Folder returns the plain path of the folders before a glob's first wildcard.
+func (c FileCheck) Folder() string {
+	base, _ := splitGlob(c.Path)
+	return filepath.Clean(base)
+}
+
 // CallCheck applies a matcher to a stub's calls, a line of arguments each.
 type CallCheck struct {
 	Stub    string
+	Matcher *Matcher
+	Line    int
+}
+
+// InputCheck applies a matcher to what a stub read, or a route was sent.
+type InputCheck struct {
+	Name    string // that of a Stub, or of a Route
+	Route   bool
 	Matcher *Matcher
 	Line    int
 }
@@ -98,8 +118,13 @@ type Matcher struct {
 	Exists *bool   // files only
 	Mode   *uint32 // files only: st_mode & 0o7777
 
-	Line int
-	keys []keyLine
+	Changed *bool   // files only
+	Count   *int    // files only
+	Link    *string // files only: the link's text; expanded
+
+	Line   int
+	column int
+	keys   []keyLine
 }
 
 type keyLine struct {

@@ -94,6 +94,7 @@ func parse(path, dir string, raw []byte, lookupEnv func(string) (string, bool)) 
 	if err := d.err(); err != nil {
 		return nil, err
 	}
+	m.Warnings = d.warnings
 	m.OuterEnv = slices.Sorted(maps.Keys(m.outer))
 	return m, nil
 }
@@ -140,14 +141,21 @@ func unreadable(path string, err error) error {
 	return Problems{p}
 }
 
-// Seeds lists, sorted, the paths that `seed` names. Live seeds are not among them.
+// Seeds lists, sorted, the files that legs are given: those that `seed` names,
+// and the bodies of replies. Live seeds are not among them. Nor are EnvFiles,
+// since a digest would let a guess at a password be checked.
 func (m *Manifest) Seeds() []string {
 	paths := map[string]bool{}
 	for _, r := range m.Rewrite {
-		if r.SeedPath != "" {
-			paths[r.SeedPath] = true
-		}
+		paths[r.SeedPath] = true
 	}
+	for _, s := range m.State {
+		paths[s.SeedPath] = true
+	}
+	for _, file := range m.replyFiles {
+		paths[file] = true
+	}
+	delete(paths, "")
 	return slices.Sorted(maps.Keys(paths))
 }
 

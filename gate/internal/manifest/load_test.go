@@ -87,6 +87,10 @@ var ignoreLines = cmp.FilterPath(func(p cmp.Path) bool { return strings.HasSuffi
 func TestEveryKey(t *testing.T) {
 	text := readFile(t, "testdata/full.yaml")
 	m := mustParse(t, text)
+	world := World{Stubs: []Stub{
+		{Name: "systemctl", Rules: []StubRule{{Exit: 3, Stdout: "inactive", Line: 30}}, Line: 30},
+		{Name: "rsync", Rules: []StubRule{{Line: 31}}, Line: 31},
+	}}
 	same(t, &Manifest{
 		Path: "legate.yaml", Dir: "/proj", SHA256: fmt.Sprintf("%x", sha256.Sum256([]byte(text))),
 		Subject: Subject{
@@ -105,7 +109,7 @@ func TestEveryKey(t *testing.T) {
 		},
 		DryRunFlags: []string{"--dry-run", "-n"}, RefuseFlags: []string{"--pin", "--force"},
 		Fence: "shadow", Writable: []string{"/proj/build"}, Sockets: []string{"/proj/run/db.sock"},
-		Stubs:   []Stub{{Name: "systemctl", Exit: 3, Stdout: "inactive", Line: 30}, {Name: "rsync", Line: 31}},
+		World:   world,
 		Env:     []Var{{"APP_HOME", "${APP_HOME}"}, {"SCRATCH", "$SANDBOX/scratch"}},
 		PassEnv: []string{"AWS_PROFILE"}, Secrets: []string{"API_TOKEN"},
 		Scrub:    Scrub{Keys: []string{"generated_at"}, Patterns: []*regexp.Regexp{regexp.MustCompile(`\d+ms`)}},
@@ -117,7 +121,7 @@ func TestEveryKey(t *testing.T) {
 	const snapshot = "/box/srv/app/data/snapshot.json"
 	first := m.Legs[0].Expand(testVars(m))
 	same(t, Leg{
-		Name: "writes a snapshot", Line: 42, Kind: Run,
+		Name: "writes a snapshot", Line: 42, Kind: Run, Linger: time.Second, World: world,
 		Argv: []string{"python3", "/box/subject", "--retries", "010", "--force-colour", "yes"},
 		Env:  []Var{{"APP_HOME", "/srv/app"}, {"SCRATCH", "/box/scratch"}, {"LEVEL", "debug"}},
 		Dir:  "/box/scratch", Stdin: "$5 for debug\n", Timeout: 90 * time.Second, Tags: []string{"smoke"}, Network: new(false), Isolated: true,
@@ -158,7 +162,7 @@ func TestSmallestManifest(t *testing.T) {
 	same(t, Subject{Path: "/proj/bin/s.sh", Root: "/proj/bin", Line: 1}, m.Subject)
 	same(t, [][]string{{"auto"}, {"--dry-run"}, {"--pin"}}, [][]string{{m.Fence}, m.DryRunFlags, m.RefuseFlags})
 	same(t, Leg{
-		Name: "echo 'a b'", Line: 3, Kind: Run, Argv: []string{"echo", "a b"}, Dir: "/proj", Timeout: 2 * time.Minute,
+		Name: "echo 'a b'", Line: 3, Kind: Run, Argv: []string{"echo", "a b"}, Dir: "/proj", Timeout: 2 * time.Minute, Linger: time.Second,
 		Expect: Expect{Exit: []int{0}, ExitLine: 3},
 	}, m.Legs[0].Expand(testVars(m)))
 }
@@ -234,6 +238,8 @@ func TestAsPeopleSaveThem(t *testing.T) {
 		"UTF-16BE":         wide(binary.BigEndian, "\ufeff"+plain),
 		"UTF-16, no BOM":   wide(binary.LittleEndian, plain),
 		"document markers": "# note\n---\n" + plain + "---\n# no more\n",
+		"YAML 1.2":         "%YAML 1.2\n---\n" + plain,
+		"stray tabs":       "\t\n\t# a\n" + strings.NewReplacer("legs:\n", " \t\nlegs:\t# b\n  \t# c\n", "timeout: 5\n", "timeout: 5\n\t\n    \t# d\n\t").Replace(plain),
 		"no final newline": strings.TrimSuffix(plain, "\n"),
 		"empty sections":   plain + "env:\n  # A: b\nstubs:\nwritable:\n",
 		"merge keys":       "x-a: &a {timeout: 5}\nx-b: &b {timeout: 9, shell: x}\n" + strings.Replace(plain, "timeout: 5", "<<: [*a, *b]", 1),

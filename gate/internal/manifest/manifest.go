@@ -20,28 +20,40 @@ type Manifest struct {
 	Subject Subject
 	Rewrite []Rewrite
 	Protect []Protect // without the live paths of Rewrite, which are protected too
+	State   []State
+	Strict  bool // any warning fails the run
 
 	DryRunFlags []string // in effect: --dry-run unless the manifest lists others
 	RefuseFlags []string // in effect: with --pin unless it is allowed
 	AllowFlags  []string
 
-	Fence    string   // auto, shadow, landlock or none
+	Fence    string   // auto, or the name of a fence
 	Writable []string // absolute, never globs
 	Sockets  []string // absolute, never globs
-	Stubs    []Stub
 
-	Env     []Var // as typed; an expanded leg has the values
-	PassEnv []string
-	Secrets []string
-	Scrub   Scrub
+	World         // before the defaults and the legs lay theirs over it
+	Setup    *Leg // shell text to run once in each sandbox; nil if there is none
+	Services []Service
+
+	Env      []Var    // as typed; an expanded leg has the values
+	EnvFiles []string // absolute, and not read yet
+	PassEnv  []string
+	Secrets  []string
+	Scrub    Scrub
 
 	Legs []Leg
+
+	// Warnings names, as "file:line:column: text", what looks like a slip and
+	// may yet be meant.
+	Warnings []string
 
 	// OuterEnv names, sorted, the variables of legate's own environment that
 	// the manifest's text took a value from.
 	OuterEnv []string
 
 	outer map[string]string // their values
+
+	replyFiles []string // of all routes, wherever they stand
 }
 
 // Subject says which script is gated and what travels with it.
@@ -79,12 +91,12 @@ type Protect struct {
 	Line       int
 }
 
-// Stub is a command that is recorded and not run.
-type Stub struct {
-	Name           string // a file name, without a slash
-	Exit           int
-	Stdout, Stderr string // as typed
-	Line           int
+// State is what the script works on at its own paths. The real files are
+// watched as those of Protect are.
+type State struct {
+	Protect
+	Log      bool   // a dry run may write it too
+	SeedPath string // absolute: legs find this there instead; never with Glob
 }
 
 // Scrub is what comparisons ignore.

@@ -42,10 +42,13 @@ func (ps Problems) Error() string {
 }
 
 // A fault is a problem that does not know its place yet.
-type fault struct{ message, hint string }
+type fault struct {
+	message, hint string
+	wantsShell    bool // the command is sound shell text
+}
 
 func faultf(hint, format string, args ...any) *fault {
-	return &fault{fmt.Sprintf(format, args...), hint}
+	return &fault{message: fmt.Sprintf(format, args...), hint: hint}
 }
 
 const maxProblems = 100
@@ -54,6 +57,7 @@ const maxProblems = 100
 type problemList struct {
 	file     string
 	problems Problems
+	warnings []string
 
 	cut       bool // there are more problems than maxProblems
 	abandoned bool // a limit was passed, and what follows would be noise
@@ -75,6 +79,14 @@ func (l *problemList) failf(n *yaml.Node, hint, format string, args ...any) {
 }
 
 func (l *problemList) fail(n *yaml.Node, f *fault) { l.failf(n, f.hint, "%s", f.message) }
+
+// warn records what may be meant, and so must not keep the manifest from loading.
+func (l *problemList) warn(n *yaml.Node, f *fault) {
+	text := Problem{File: l.file, Line: n.Line, Column: n.Column, Message: f.message + "; " + f.hint}.String()
+	if len(l.warnings) < maxProblems && !slices.Contains(l.warnings, text) {
+		l.warnings = append(l.warnings, text)
+	}
+}
 
 func (l *problemList) err() error {
 	if len(l.problems) == 0 {

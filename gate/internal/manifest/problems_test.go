@@ -3,6 +3,7 @@ package manifest
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -142,7 +143,7 @@ var otherMistakes = []mistake{
 }
 
 func TestEachMistakeIsOneProblem(t *testing.T) {
-	for _, c := range append(otherMistakes, mistakesOfShape...) {
+	for _, c := range slices.Concat(otherMistakes, mistakesOfShape, worldMistakes, worldMistakesOfShape) {
 		_, err := parseText(c.text)
 		problems, _ := errors.AsType[Problems](err)
 		if len(problems) != 1 || !strings.Contains(err.Error(), c.want) {
@@ -215,7 +216,8 @@ func BenchmarkLoad(b *testing.B) {
 // accepts expands to absolute paths and to arguments that the kernel can take.
 func FuzzLoad(f *testing.F) {
 	f.Add(readFile(f, "testdata/full.yaml"))
-	for _, c := range append(otherMistakes, mistakesOfShape...) {
+	f.Add(readFile(f, "testdata/world.yaml"))
+	for _, c := range slices.Concat(otherMistakes, mistakesOfShape, worldMistakes, worldMistakesOfShape) {
 		f.Add(c.text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

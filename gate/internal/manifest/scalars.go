@@ -2,6 +2,8 @@ package manifest
 
 import (
 	"errors"
+	"fmt"
+	"math"
 	"regexp"
 	"regexp/syntax"
 	"slices"
@@ -72,12 +74,19 @@ func (d *decoder) boolean(f field) bool {
 	return value
 }
 
-func (d *decoder) exitCode(f field) int {
-	code, err := strconv.ParseUint(strings.TrimSuffix(f.value.Value, ".0"), 10, 8)
-	if err != nil {
-		d.wrongType(f, "a whole number from 0 to 255", "")
+func (d *decoder) exitCode(f field) int { return d.number(f, 0, 255) }
+
+func (d *decoder) number(f field, least, most int) int {
+	n, err := strconv.ParseUint(strings.TrimSuffix(f.value.Value, ".0"), 10, 31)
+	if err == nil && least <= int(n) && int(n) <= most {
+		return int(n)
 	}
-	return int(code)
+	if most == math.MaxInt32 {
+		d.wrongType(f, fmt.Sprintf("a whole number, %d or more", least), "")
+	} else {
+		d.wrongType(f, fmt.Sprintf("a whole number from %d to %d", least, most), "")
+	}
+	return least
 }
 
 // mode is always octal, as it is to chmod.
@@ -89,16 +98,30 @@ func (d *decoder) mode(f field) uint32 {
 	return uint32(mode)
 }
 
+const durationHint = "write seconds (30), or use units: 500ms, 90s, 5m, 1h30m"
+
 func (d *decoder) duration(f field) time.Duration {
-	s := f.value.Value
+	duration, err := parseDuration(f.value.Value)
+	if err != nil || duration <= 0 {
+		d.wrongType(f, "a time above zero", durationHint)
+	}
+	return duration
+}
+
+// wait is a duration that may be zero.
+func (d *decoder) wait(f field) time.Duration {
+	duration, err := parseDuration(f.value.Value)
+	if err != nil || duration < 0 {
+		d.wrongType(f, "a time", durationHint)
+	}
+	return duration
+}
+
+func parseDuration(s string) (time.Duration, error) {
 	if strings.Trim(s, "0123456789.") == "" {
 		s += "s"
 	}
-	duration, err := time.ParseDuration(s)
-	if err != nil || duration <= 0 {
-		d.wrongType(f, "a time above zero", "write seconds (30), or use units: 500ms, 90s, 5m, 1h30m")
-	}
-	return duration
+	return time.ParseDuration(s)
 }
 
 // regexp returns nil after a problem.

@@ -18,6 +18,11 @@ var vocabulary = map[string][]string{
 	"$defs/subject/properties":               subjectKeys,
 	"$defs/rewrite/properties":               rewriteKeys,
 	"$defs/protect/properties":               protectKeys,
+	"$defs/state/properties":                 stateKeys,
+	"$defs/limits/properties":                limitsKeys,
+	"$defs/service/properties":               serviceKeys,
+	"$defs/reply/properties":                 replyKeys,
+	"$defs/state/properties/watch/enum":      watchModes,
 	"$defs/stub/properties":                  stubKeys,
 	"$defs/scrub/properties":                 scrubKeys,
 	"$defs/defaults/properties":              defaultsKeys,
@@ -69,6 +74,7 @@ func TestSchemaAgreesWithLoad(t *testing.T) {
 	}
 	for _, text := range []string{
 		readFile(t, "testdata/full.yaml"),
+		readFile(t, "testdata/world.yaml"),
 		manualExample(t),
 		withSubject("s.sh"),
 		withTop("env:\nstubs:\nprotect:\nscrub:\ndefaults:\nwritable: build\nallow_flags: --pin"),
@@ -80,7 +86,7 @@ func TestSchemaAgreesWithLoad(t *testing.T) {
 			t.Errorf("%v\nin:\n%s", err, text)
 		}
 	}
-	for _, c := range mistakesOfShape {
+	for _, c := range slices.Concat(mistakesOfShape, worldMistakesOfShape) {
 		if validate(c.text) == nil {
 			t.Errorf("the schema accepts:\n%s", c.text)
 		}

@@ -43,7 +43,9 @@ func (s *splitter) step() *fault {
 		case s.ended && !isSpace(c):
 			return needsShell("a second line")
 		case s.words == nil && name > 0 && strings.HasPrefix(s.rest[name:], "="):
-			return faultf("move it to `env`, or use `shell`", "no shell runs this command, so %s would not set a variable", quote(s.rest[:name+1]))
+			fault := faultf("move it to `env`, or use `shell`", "no shell runs this command, so %s would not set a variable", quote(s.rest[:name+1]))
+			fault.wantsShell = true
+			return fault
 		}
 	}
 	switch {
@@ -77,7 +79,9 @@ const operators = "|&;<>()`"
 func isSpace(c byte) bool { return c == ' ' || c == '\t' || c == '\n' }
 
 func needsShell(what string) *fault {
-	return faultf("use `shell` for this leg, or quote it if it is an argument", "no shell runs this command, but it has %s", what)
+	fault := faultf("use `shell` for this leg, or quote it if it is an argument", "no shell runs this command, but it has %s", what)
+	fault.wantsShell = true
+	return fault
 }
 
 // dollar copies a variable so that it means the same once the quotes around

@@ -2,9 +2,11 @@ package manifest
 
 import (
 	"bytes"
+	"cmp"
 	"sort"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"gopkg.in/yaml.v3"
 )
@@ -31,8 +33,12 @@ func (d *decoder) syntaxError(text []byte, err error) {
 		return
 	}
 	// A no-break space after a colon makes the line text, and the next one fails.
-	if strings.ContainsAny(contentBefore(text, line)+source, "\u00a0\u200b\u3000\ufeff") {
+	if strings.ContainsFunc(contentBefore(text, line)+source, func(r rune) bool { return r > unicode.MaxASCII && isBlankOrHidden(r) }) {
 		d.failf(at, "this line or the entry above holds a no-break or invisible space: use a plain one", "invalid YAML: %s", message)
+		return
+	}
+	if hint := cmp.Or(punctuationHint(source), punctuationHint(contentBefore(text, line))); hint != "" {
+		d.failf(at, hint, "invalid YAML: %s", message)
 		return
 	}
 	d.failf(at, syntaxHint(message, source), "invalid YAML: %s", message)
@@ -78,6 +84,26 @@ func contentBefore(text []byte, number int) string {
 		}
 	}
 	return string(content)
+}
+
+var (
+	tightDash  = lazyRegexp(`^\s*-[^\s-]`)
+	tightColon = lazyRegexp(`^\s*(- +)?\$?\w+:[^\s]`)
+	wideMark   = lazyRegexp(`^\s*((- +)?\w+：|[‐‑‒–—−－•])`)
+)
+
+// punctuationHint names a slip in the - or : that starts a line, or returns "".
+func punctuationHint(line string) string {
+	line = strings.TrimSpace(line)
+	switch {
+	case tightDash().MatchString(line):
+		return "put a space after the - in " + quote(line)
+	case tightColon().MatchString(line):
+		return "put a space after the colon in " + quote(line)
+	case wideMark().MatchString(line):
+		return "use a plain - or : and a space for the typographic or full-width one in " + quote(line)
+	}
+	return ""
 }
 
 func syntaxHint(message, source string) string {

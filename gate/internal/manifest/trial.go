@@ -47,7 +47,7 @@ func (d *decoder) startTrial() {
 // inputs of the gate and so must be known before it runs.
 func (d *decoder) tryLeg(leg *Leg) {
 	v := d.vars.forLeg(leg.Env)
-	d.spent += stepCost * len(leg.Expect.Calls)
+	d.spent += stepCost * (len(leg.Expect.Calls) + len(leg.Expect.Inputs))
 	if len(leg.Env) > 0 {
 		d.spent += stepCost * len(v.envList)
 	}
@@ -113,6 +113,9 @@ func (v *Vars) report(template string, f *fault) {
 	places := d.origins[template]
 	if places == nil {
 		places = d.defaultOrigins[template]
+	}
+	if places == nil {
+		places = d.worldOrigins[template]
 	}
 	if places == nil {
 		places = []*yaml.Node{fileStart()}

@@ -103,6 +103,7 @@ func (l Leg) expand(v *Vars) Leg {
 	} else {
 		l.Dir = v.path(l.Dir)
 	}
+	l.World = l.World.Expand(v)
 	l.Expect = l.Expect.mapMatchers(v.matcher)
 	for i := range l.Expect.Files {
 		file := &l.Expect.Files[i]
@@ -118,10 +119,35 @@ func (l Leg) expand(v *Vars) Leg {
 	return l
 }
 
+// Expand returns the world with the variables in its stubs' rules replaced.
+// [Leg.Expand] does this for a leg's own.
+func (w World) Expand(v *Vars) World {
+	if !slices.ContainsFunc(w.Stubs, func(s Stub) bool { return slices.ContainsFunc(s.Rules, StubRule.hasVariables) }) {
+		return w
+	}
+	w.Stubs = mapped(w.Stubs, func(stub Stub) Stub {
+		stub.Rules = mapped(stub.Rules, func(rule StubRule) StubRule {
+			if rule.Args != nil {
+				args, fault := v.substitute(*rule.Args, false, escapeGlob)
+				v.report(*rule.Args, fault)
+				rule.Args = &args
+			}
+			return rule
+		})
+		return stub
+	})
+	return w
+}
+
+func (r StubRule) hasVariables() bool { return r.Args != nil && strings.Contains(*r.Args, "$") }
+
 func (v *Vars) matcher(typed *Matcher) *Matcher {
 	m := *typed
 	if m.Equals != nil {
 		m.Equals = new(v.text(*m.Equals))
+	}
+	if m.Link != nil {
+		m.Link = new(v.argument(*m.Link))
 	}
 	m.Contains = mapped(m.Contains, v.needle)
 	m.NotContains = mapped(m.NotContains, v.needle)
@@ -136,6 +162,10 @@ func (e Expect) mapMatchers(f func(*Matcher) *Matcher) Expect {
 	if e.Stderr != nil {
 		e.Stderr = f(e.Stderr)
 	}
+	if e.Requests != nil {
+		e.Requests = f(e.Requests)
+	}
+	e.Inputs = mapped(e.Inputs, func(c InputCheck) InputCheck { c.Matcher = f(c.Matcher); return c })
 	e.Files = mapped(e.Files, func(c FileCheck) FileCheck { c.Matcher = f(c.Matcher); return c })
 	e.Calls = mapped(e.Calls, func(c CallCheck) CallCheck { c.Matcher = f(c.Matcher); return c })
 	return e

@@ -78,7 +78,7 @@ func New(base Base, s *subject.Subject, name string) *Workspace {
 	}
 	w.rules.Subject.Loader, w.NoLoader = sandbox.Loader()
 	for _, stub := range m.Stubs {
-		w.rules.Stubs = append(w.rules.Stubs, legs.Stub{Name: stub.Name, Exit: stub.Exit, Stdout: stub.Stdout, Stderr: stub.Stderr})
+		w.rules.Stubs = append(w.rules.Stubs, legs.Stub{Name: stub.Name, Exit: stub.Rules[0].Exit, Stdout: stub.Rules[0].Stdout, Stderr: stub.Rules[0].Stderr})
 	}
 	for _, a := range s.Aliases {
 		w.rules.Subject.Aliases = append(w.rules.Subject.Aliases, a.Path)

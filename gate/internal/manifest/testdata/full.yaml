@@ -1,4 +1,4 @@
-# Every key, once.
+# Every key but those of world.yaml, once.
 version: 1
 x-quiet: &quiet
   stderr: {empty: true}
