@@ -34,6 +34,15 @@ type Observed struct {
 	Files fs.FS
 	// Calls returns a stub's calls, a line each.
 	Calls func(stub string) (output.Content, error)
+	// Requests returns the leg's HTTP requests, a line of "METHOD URL" each.
+	Requests func() (output.Content, error)
+	// StubInput returns what a stub read in this leg, and RouteInput the bodies
+	// that a route was sent, by its Name.
+	StubInput, RouteInput func(name string) (output.Content, error)
+	// Changed returns every path at or below root that this leg created, changed
+	// or deleted, spelt as the leg sees it under root. Where the fence cannot
+	// know, it returns an error.
+	Changed func(root string) ([]string, error)
 	// Writes is nil if the fence does not list them.
 	Writes reports.Observed[reports.Change]
 }
@@ -73,10 +82,24 @@ func Check(want manifest.Expect, got Observed, opts Options) (Result, error) {
 		c.text(target{name: "stderr", content: got.Stderr}, want.Stderr)
 	}
 	for _, check := range want.Files {
-		c.files(check, got.Files)
+		c.files(check, got)
 	}
 	for _, check := range want.Calls {
-		c.calls(check, got.Calls)
+		c.recorded("calls", check.Stub, check.Matcher, got.Calls)
+	}
+	if want.Requests != nil {
+		var requests func(string) (output.Content, error)
+		if got.Requests != nil {
+			requests = func(string) (output.Content, error) { return got.Requests() }
+		}
+		c.recorded("requests", "", want.Requests, requests)
+	}
+	for _, check := range want.Inputs {
+		input := got.StubInput
+		if check.Route {
+			input = got.RouteInput
+		}
+		c.recorded("inputs", check.Name, check.Matcher, input)
 	}
 	if want.Writes != nil {
 		c.writes(want.Writes, got.Writes)
@@ -133,16 +156,17 @@ func (c *checker) exit(want manifest.Expect, got Observed) (ok bool) {
 	return false
 }
 
-func (c *checker) calls(check manifest.CallCheck, calls func(string) (output.Content, error)) {
-	name := "calls " + check.Stub
-	if calls == nil {
-		c.unchecked(name, check.Line, errors.New("calls were not recorded"))
+// recorded checks what a stub or a route kept of the leg, under the given key of expect.
+func (c *checker) recorded(key, name string, m *manifest.Matcher, read func(string) (output.Content, error)) {
+	label := strings.TrimSpace(key + " " + name)
+	if read == nil {
+		c.unchecked(label, m.Line, errors.New(key+" were not recorded"))
 		return
 	}
-	content, err := calls(check.Stub)
+	content, err := read(name)
 	if err != nil {
-		c.unchecked(name, check.Line, err)
+		c.unchecked(label, m.Line, err)
 		return
 	}
-	c.text(target{name: name, content: content}, check.Matcher)
+	c.text(target{name: label, content: content}, m)
 }

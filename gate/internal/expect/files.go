@@ -22,18 +22,28 @@ import (
 // maxListed bounds the failures of one glob, and the paths in one failure.
 const maxListed = 20
 
-func (c *checker) files(check manifest.FileCheck, fsys fs.FS) {
-	label := "files " + check.Path
+func (c *checker) files(check manifest.FileCheck, got Observed) {
+	label, m, fsys := "files "+check.Path, check.Matcher, got.Files
+	if m.Changed != nil {
+		if c.changed(label, check, got.Changed); m.Count == nil && m.Link == nil && !followsLinks(m) {
+			return
+		}
+	}
 	if fsys == nil {
 		c.unchecked(label, check.Line, errors.New("the leg's files cannot be seen"))
 		return
 	}
 	name := cmp.Or(strings.TrimPrefix(path.Clean(check.Path), "/"), ".")
+	if m.Count != nil {
+		if c.count(fsys, name, label, check); m.Link == nil && !followsLinks(m) {
+			return
+		}
+	}
 	if !check.Glob {
 		c.file(fsys, name, check)
 		return
 	}
-	names, err := glob(fsys, name, readsText(check.Matcher))
+	names, err := glob(fsys, name, readsText(m))
 	if err != nil {
 		c.unchecked(label, check.Line, err)
 		return
@@ -51,6 +61,19 @@ func (c *checker) files(check manifest.FileCheck, fsys fs.FS) {
 	}
 }
 
+// followsLinks reports whether m has a check on the file that a path leads to.
+func followsLinks(m *manifest.Matcher) bool {
+	return readsText(m) || m.Exists != nil || m.Empty != nil || m.Mode != nil
+}
+
+// contentsOf makes a final /** mean what is in a folder, and not the folder.
+func contentsOf(pattern string) string {
+	if strings.HasSuffix(pattern, "/**") {
+		return pattern + "/*"
+	}
+	return pattern
+}
+
 // glob lists what pattern matches. A folder that cannot be read is an error,
 // since it may hold a match.
 func glob(fsys fs.FS, pattern string, skipFolders bool) ([]string, error) {
@@ -58,10 +81,7 @@ func glob(fsys fs.FS, pattern string, skipFolders bool) ([]string, error) {
 	if strings.Contains(pattern, "**") {
 		options = append(options, doublestar.WithNoFollow()) // links can loop
 	}
-	if strings.HasSuffix(pattern, "/**") {
-		pattern += "/*" // what is in the folder, not the folder
-	}
-	names, err := doublestar.Glob(globFS{fsys}, pattern, options...)
+	names, err := doublestar.Glob(globFS{fsys}, contentsOf(pattern), options...)
 	slices.Sort(names)
 	return slices.DeleteFunc(slices.Compact(names), func(name string) bool {
 		if !skipFolders {
@@ -98,6 +118,9 @@ func (c *checker) absent(label string, check manifest.FileCheck, message string)
 
 func (c *checker) file(fsys fs.FS, name string, check manifest.FileCheck) {
 	label, m := "files "+path.Join("/", name), check.Matcher
+	if m.Link != nil && (!c.link(fsys, name, label, check) || !followsLinks(m)) {
+		return
+	}
 	info, err := notExist(fs.Stat(fsys, name))
 	if errors.Is(err, fs.ErrNotExist) {
 		if _, err = notExist(fs.Lstat(fsys, name)); errors.Is(err, fs.ErrNotExist) {
