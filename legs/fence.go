@@ -111,6 +111,7 @@ func (e *FenceError) Cure() string { return e.Fence.Traits().Cure }
 func (r *Runner) spec() (fence.Spec, error) {
 	c := r.config
 	spec := fence.Spec{Scratch: c.Scratch.dir, Home: r.home, Private: r.fenceDir(), Anchors: slices.Clone(c.Protected.Roots())}
+	spec.Protected = c.Protected.Paths()
 	for _, root := range spec.Anchors {
 		if _, covered := c.Protected.Covers(root); c.Survey && covered { // a glob's folder is not
 			spec.Survey = append(spec.Survey, root)

@@ -76,16 +76,40 @@ type Result struct {
 	// Moves lists, under [Shadow], the names outside the sandbox that it tried to
 	// change by a rename or a link. Across layers these fail, and write nothing.
 	Moves []Move
+	// Effects lists what else the fence saw it do to the host, or try to. The list
+	// is bounded, and EffectsOmitted counts the occurrences that are not in it.
+	Effects        []Effect
+	EffectsOmitted int
+	// Differences lists where the fence could not do what the host would have done.
+	Differences []Difference
 	// Calls holds, for each stub that was called, a line of arguments per call.
 	Calls map[string][]byte
 }
 
-// A Write is a change that the fence kept from the real file.
+// An Effect is something other than a write that a leg did to the host, or tried to.
+type Effect struct {
+	// Kind is "command", "request", "signal", "socket" or "connection".
+	Kind, Target string
+	Blocked      bool
+	Count        int
+}
+
+// A Difference is a place where the fence could not do what the host would have done.
+type Difference struct {
+	Path, Message string // Path may be empty
+	// MayHideWrite says that a write to a protected path may have gone unseen
+	// because of it. The run must then not pass.
+	MayHideWrite bool
+}
+
+// A Write is a change that a leg made outside its sandbox, or tried to.
 type Write struct {
 	Path string
 	// Change is "created", "modified", "deleted", "metadata" or [Touched].
 	Change string
 	Dir    bool
+	// Blocked says that the call failed, and the leg did not see its change made.
+	Blocked bool
 }
 
 // A Move is one end of a rename, or the new name of a link.

@@ -148,6 +148,13 @@ func (r *Runner) Run(ctx context.Context, leg Leg, stdout, stderr io.Writer) (Re
 	for _, m := range outcome.Moves {
 		result.Moves = append(result.Moves, Move(m))
 	}
+	for _, e := range outcome.Effects {
+		result.Effects = append(result.Effects, Effect(e))
+	}
+	result.EffectsOmitted = outcome.EffectsOmitted
+	for _, d := range outcome.Differences {
+		result.Differences = append(result.Differences, Difference(d))
+	}
 	var stubErr error
 	result.Calls, stubErr = r.stubs.collect()
 	return result, cmp.Or(err, noVerdict(ctx, outcome.Exit), stubErr)

@@ -5,7 +5,11 @@
 // runs in the warden, the second process that starts the legs.
 package fence
 
-import "syscall"
+import (
+	"syscall"
+
+	"github.com/legate-ci/legate/watch"
+)
 
 // A Fence is legate's side of a fence.
 type Fence interface {
@@ -47,8 +51,9 @@ type Enforcer interface {
 	// Collect returns what the leg that has just ended did. It is called behind the
 	// fence; outside runs a function on a thread that is not.
 	Collect(outside func(func() error) error) (Seen, error)
-	// Release undoes whatever would keep the scratch folder from being removed.
-	Release() error
+	// Release is called as the warden ends. If legate was killed, it must also undo
+	// whatever would keep the warden from removing the scratch folder.
+	Release(killed bool) error
 }
 
 // Traits say what a fence holds and sees. Package legs documents each field.
@@ -75,15 +80,16 @@ type Handover struct {
 
 // A Spec says what a fence is to hold. Its paths are absolute and free of links.
 type Spec struct {
-	Scratch  string   // the run's folder
-	Home     string   // the folder in it that holds this runner's sandbox; legs really write it
-	Private  string   // a name in Scratch at which the fence may make a folder for itself
-	Writable []string // other paths that legs really write
-	Sockets  []string // the host's sockets that legs may reach
-	Anchors  []string // paths that legs are expected to write
-	Survey   []string // protected paths in which to look for gaps
-	Stubs    []Cover  // in place in every view
-	Copies   []Cover  // in place in a view with Copy
+	Scratch   string       // the run's folder
+	Home      string       // the folder in it that holds this runner's sandbox; legs really write it
+	Private   string       // a name in Scratch at which the fence may make a folder for itself
+	Writable  []string     // other paths that legs really write
+	Sockets   []string     // the host's sockets that legs may reach
+	Anchors   []string     // paths that legs are expected to write
+	Survey    []string     // protected paths in which to look for gaps
+	Protected []watch.Path // as declared; [watch.NewSet] knows them by any spelling
+	Stubs     []Cover      // in place in every view
+	Copies    []Cover      // in place in a view with Copy
 }
 
 // A Cover shows the file From, read-only, in place of the file At.
@@ -106,13 +112,18 @@ type Gap struct {
 type Seen struct {
 	Writes []Write
 	Moves  []Move
+
+	Effects        []Effect
+	EffectsOmitted int
+	Differences    []Difference
 }
 
 // A Write is what a leg did to one path.
 type Write struct {
-	Path   string
-	Change string
-	Dir    bool
+	Path    string
+	Change  string
+	Dir     bool
+	Blocked bool
 }
 
 // The kinds of change.

@@ -14,6 +14,9 @@ import (
 
 const adoptsOrphans = true
 
+// ownDescriptors lists this process's open files. A small container may have no /dev/fd.
+const ownDescriptors = "/proc/self/fd"
+
 // AdoptOrphans makes this process the parent of every descendant that loses
 // its own, so that neither setsid nor a double fork gets away.
 func AdoptOrphans() error {

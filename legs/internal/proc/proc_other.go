@@ -9,6 +9,8 @@ import (
 
 const adoptsOrphans = false
 
+const ownDescriptors = "/dev/fd"
+
 // AdoptOrphans does nothing here: only the process group can be followed.
 func AdoptOrphans() error { return nil }
 

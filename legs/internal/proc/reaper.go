@@ -16,7 +16,7 @@ func SurviveSignals() {
 // WithholdDescriptors keeps every open descriptor from this process's children,
 // those that it inherited too: a child could reopen one for writing, past any fence.
 func WithholdDescriptors() error {
-	entries, err := os.ReadDir("/dev/fd")
+	entries, err := os.ReadDir(ownDescriptors)
 	for _, entry := range entries {
 		if fd, err := strconv.Atoi(entry.Name()); err == nil {
 			syscall.CloseOnExec(fd)

@@ -72,7 +72,7 @@ func serve(enforcer fence.Enforcer) {
 		case work := <-s.outside:
 			work()
 		case goodbye := <-s.done:
-			if !goodbye && !s.setup.Keep && enforcer.Release() == nil {
+			if enforcer.Release(!goodbye) == nil && !goodbye && !s.setup.Keep {
 				_ = tree.Remove(s.setup.Spec.Scratch) // legate was killed; recover is the second chance
 			}
 			return

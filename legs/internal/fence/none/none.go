@@ -41,4 +41,4 @@ func (Enforcer) Enter() error                                         { return n
 func (Enforcer) Confine(fence.View) error                             { return nil }
 func (Enforcer) Describe() (int, []fence.Gap)                         { return -1, nil }
 func (Enforcer) Collect(func(func() error) error) (fence.Seen, error) { return fence.Seen{}, nil }
-func (Enforcer) Release() error                                       { return nil }
+func (Enforcer) Release(bool) error                                   { return nil }

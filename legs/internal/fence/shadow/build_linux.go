@@ -42,6 +42,8 @@ type World struct {
 	mounted chan struct{} // closed once the view is whole, or known to be broken
 	broken  error
 
+	log fence.Log
+
 	moving sync.Mutex
 	moves  map[fence.Move]bool
 }
@@ -299,5 +301,10 @@ func (w *World) layerAt(p string) (found *layer) {
 	return found
 }
 
-// Release takes every mount made here out of the real view.
-func (w *World) Release() error { return unix.Unmount(w.stage, unix.MNT_DETACH) }
+// Release takes every mount made here out of the real view, if the warden has yet to remove the scratch folder.
+func (w *World) Release(killed bool) error {
+	if !killed {
+		return nil
+	}
+	return unix.Unmount(w.stage, unix.MNT_DETACH)
+}

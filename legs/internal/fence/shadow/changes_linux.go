@@ -18,6 +18,7 @@ import (
 
 // Collect lists what the last leg wrote, renamed and linked.
 func (w *World) Collect(outside func(func() error) error) (seen fence.Seen, err error) {
+	seen = w.log.Take()
 	seen.Moves = w.takeMoves()
 	// Most legs write nothing to a layer, and are spared the change of threads.
 	if slices.ContainsFunc(w.layers, func(l *layer) bool { return !l.unchanged() }) {
