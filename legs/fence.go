@@ -21,6 +21,8 @@ type Fence string
 const (
 	// Shadow sends writes to a throwaway layer, and lists them.
 	Shadow Fence = "shadow"
+	// Seccomp denies writes, signals and connections, and lists them. It works in a container.
+	Seccomp Fence = "seccomp"
 	// Landlock denies writes, but not changes of mode, owner and times.
 	Landlock Fence = "landlock"
 	// None holds nothing.
@@ -63,6 +65,8 @@ type Traits struct {
 	HasLayer bool
 	// InPlace: [Config.Copies] and stubs stand at the paths of the files that they replace.
 	InPlace bool
+	// HoldsCommands: the real command behind a stub does not run, by whatever path it is called.
+	HoldsCommands bool
 	// Notes tell people what the fence never does. [Runner.Gaps] adds what is particular to a host.
 	Notes []string
 	// Cure tells people how to get the fence where it does not work.
@@ -111,7 +115,7 @@ func (e *FenceError) Cure() string { return e.Fence.Traits().Cure }
 func (r *Runner) spec() (fence.Spec, error) {
 	c := r.config
 	spec := fence.Spec{Scratch: c.Scratch.dir, Home: r.home, Private: r.fenceDir(), Anchors: slices.Clone(c.Protected.Roots())}
-	spec.Protected = c.Protected.Paths()
+	spec.Protected, spec.Ports = c.Protected.Paths(), c.Ports
 	for _, root := range spec.Anchors {
 		if _, covered := c.Protected.Covers(root); c.Survey && covered { // a glob's folder is not
 			spec.Survey = append(spec.Survey, root)
@@ -125,9 +129,15 @@ func (r *Runner) spec() (fence.Spec, error) {
 	for _, path := range c.Writable {
 		spec.Writable = append(spec.Writable, files.Resolve(path))
 	}
-	if r.traits.InPlace {
+	if !r.traits.HasLayer {
+		spec.State, spec.Disposable, spec.OpenNetwork = c.State, c.Disposable, c.OpenNetwork
+	}
+	if r.traits.HoldsCommands {
 		path, _ := proc.Getenv(c.startingEnv(), "PATH")
 		spec.Stubs = r.stubs.covers(path)
+		r.covers = spec.Stubs
+	}
+	if r.traits.InPlace {
 		for original, copied := range c.Copies {
 			spec.Copies = append(spec.Copies, fence.Cover{At: files.Resolve(original), From: copied})
 		}
@@ -150,5 +160,21 @@ func (r *Runner) view(leg Leg, route Route) fence.View {
 	return fence.View{
 		Copy:    r.traits.InPlace && route != Original && len(r.config.Copies) > 0,
 		Network: r.traits.HoldsNetwork && leg.Network,
+	}
+}
+
+// stubFirstCommand puts the stub in the place of a leg's own command, if that names the real
+// one by its path. A fence that only blocks such calls does not see the one that starts the leg.
+func (r *Runner) stubFirstCommand(cmd *proc.Command) {
+	if r.traits.InPlace || len(r.covers) == 0 {
+		return
+	}
+	searched, _ := proc.Getenv(cmd.Env, "PATH")
+	path, _ := proc.Find(cmd.Argv[0], searched, cmd.Dir)
+	for _, step := range files.Follow(path).Visited {
+		if i := slices.IndexFunc(r.covers, func(c fence.Cover) bool { return c.At == step.Path }); i >= 0 {
+			cmd.Argv = append([]string{r.covers[i].From}, cmd.Argv[1:]...)
+			return
+		}
 	}
 }

@@ -10,10 +10,12 @@ import (
 	"os"
 	"slices"
 
+	"github.com/legate-ci/legate/legs/internal/fence"
 	"github.com/legate-ci/legate/legs/internal/proc"
 	"github.com/legate-ci/legate/legs/internal/rootfs"
 	"github.com/legate-ci/legate/legs/internal/tree"
 	"github.com/legate-ci/legate/legs/internal/warden"
+	"github.com/legate-ci/legate/watch"
 )
 
 // A Config describes a [Runner]. All paths are absolute.
@@ -49,6 +51,14 @@ type Config struct {
 	Anchors []string
 	// Survey has the protected paths searched for [Runner.Gaps], which takes a walk of them.
 	Survey bool
+	// Ports are ports of this process on loopback that legs may connect to.
+	Ports []int
+	// OpenNetwork lets legs reach every server and socket, under a fence with no layer.
+	OpenNetwork bool
+	// State lists paths that legs really write under a fence with no layer. Those writes are listed.
+	State []watch.Path
+	// Disposable does the same for every path that is not protected.
+	Disposable bool
 }
 
 // A Runner runs legs one at a time, in one sandbox, behind one fence.
@@ -57,6 +67,7 @@ type Runner struct {
 	traits  Traits
 	home    string // the folder that legs really write
 	stubs   stubFolder
+	covers  []fence.Cover // the real commands that stubs stand for
 	warden  *warden.Warden
 	layered fs.FS // the legs' view, once it differs from the host's
 }
@@ -132,6 +143,7 @@ func (r *Runner) Run(ctx context.Context, leg Leg, stdout, stderr io.Writer) (Re
 		Argv: launch.Argv, Env: r.environment(leg, launch.Route, dir), Dir: dir, Stdin: leg.Stdin,
 		Timeout: cmp.Or(leg.Timeout, defaultTimeout), MaxOutput: MaxOutput,
 	}
+	r.stubFirstCommand(&cmd)
 	outcome, err := r.warden.Run(ctx, cmd, r.view(leg, launch.Route), stdout, stderr)
 	if errors.Is(err, ErrLost) {
 		proc.KillMarked(r.config.mark())

@@ -42,7 +42,7 @@ func open(t *testing.T, fence legs.Fence, adjust ...func(*legs.Config)) (*legs.R
 }
 
 func eachFence(t *testing.T, test func(*testing.T, legs.Fence)) {
-	for _, fence := range []legs.Fence{legs.Shadow, legs.Landlock, legs.None} {
+	for _, fence := range legs.Fences() {
 		t.Run(string(fence), func(t *testing.T) { test(t, fence) })
 	}
 }

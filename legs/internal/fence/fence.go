@@ -61,6 +61,7 @@ type Traits struct {
 	HoldsContent, HoldsMetadata, HoldsNetwork bool
 	SeesWrites                                bool
 	HasLayer, InPlace                         bool
+	HoldsCommands                             bool
 	Notes                                     []string
 	Cure                                      string
 }
@@ -80,16 +81,20 @@ type Handover struct {
 
 // A Spec says what a fence is to hold. Its paths are absolute and free of links.
 type Spec struct {
-	Scratch   string       // the run's folder
-	Home      string       // the folder in it that holds this runner's sandbox; legs really write it
-	Private   string       // a name in Scratch at which the fence may make a folder for itself
-	Writable  []string     // other paths that legs really write
-	Sockets   []string     // the host's sockets that legs may reach
-	Anchors   []string     // paths that legs are expected to write
-	Survey    []string     // protected paths in which to look for gaps
-	Protected []watch.Path // as declared; [watch.NewSet] knows them by any spelling
-	Stubs     []Cover      // in place in every view
-	Copies    []Cover      // in place in a view with Copy
+	Scratch     string       // the run's folder
+	Home        string       // the folder in it that holds this runner's sandbox; legs really write it
+	Private     string       // a name in Scratch at which the fence may make a folder for itself
+	Writable    []string     // other paths that legs really write
+	Sockets     []string     // the host's sockets that legs may reach
+	Anchors     []string     // paths that legs are expected to write
+	Survey      []string     // protected paths in which to look for gaps
+	Protected   []watch.Path // as declared; [watch.NewSet] knows them by any spelling
+	Stubs       []Cover      // in place in every view
+	State       []watch.Path // with no layer, legs really write these, and that is listed
+	Ports       []int        // legate's own on loopback, which legs may reach
+	Disposable  bool         // with no layer, writes to what is not protected really happen
+	OpenNetwork bool         // every server and socket may be reached
+	Copies      []Cover      // in place in a view with Copy
 }
 
 // A Cover shows the file From, read-only, in place of the file At.

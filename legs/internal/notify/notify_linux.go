@@ -24,14 +24,25 @@ type Policy struct {
 // A Match picks a system call by its name, which this architecture need not have.
 type Match struct {
 	Name string
-	// If AnyBits is not zero, the argument numbered Arg must have one of them.
-	// The kernel tests this, so other calls cost nothing.
-	Arg     int
-	AnyBits uint32
+	// If AnyBits is not zero, the argument numbered Arg must have one of them; if Equals
+	// is not, it must be that. The kernel tests this, so other calls cost nothing.
+	Arg             int
+	AnyBits, Equals uint32
 }
 
+// Named matches every call that has one of these names.
+func Named(names ...string) (matches []Match) {
+	for _, name := range names {
+		matches = append(matches, Match{Name: name})
+	}
+	return matches
+}
+
+func (m Match) always() bool { return m.AnyBits == 0 && m.Equals == 0 }
+
 func (m Match) matches(c *Call) bool {
-	return m.Name == c.Name && (m.AnyBits == 0 || uint32(c.Args[m.Arg])&m.AnyBits != 0)
+	arg := uint32(c.Args[m.Arg])
+	return m.Name == c.Name && (m.always() || arg&m.AnyBits != 0 || m.Equals != 0 && arg == m.Equals)
 }
 
 // An Answer settles a call. It is the end of the kernel's struct seccomp_notif_resp.
@@ -55,6 +66,11 @@ type Listener struct {
 	// Root is where the legs' top folder is in this process's view, if it is not "/".
 	Root     string
 	Policies []Policy
+	// Foreign, if set, answers every call of another architecture; and calls that are
+	// newer than this package fail with ENOSYS. If it is nil, both kinds go on unseen.
+	Foreign func(*Call) Answer
+	// Failed, if set, is told if the listener stops while a leg may still need it.
+	Failed func(error)
 }
 
 // Install subjects the calling thread, which must stay locked for good, and all
@@ -85,23 +101,31 @@ func (l Listener) listen(fd uintptr) {
 	_, _, _ = unix.Syscall(unix.SYS_IOCTL, fd, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
 	for {
 		var n struct { // the kernel's struct seccomp_notif
-			id        uint64
-			pid, _    uint32
-			number, _ uint32
-			_         uint64
-			args      [6]uint64
+			id           uint64
+			pid, _       uint32
+			number, arch uint32
+			_            uint64
+			args         [6]uint64
 		}
-		switch ioctl(fd, unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&n)) {
-		case 0:
-		case unix.ENOENT: // its caller was interrupted
-			continue
-		default:
+		switch errno := ioctl(fd, unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&n)); {
+		case errno == unix.ENOENT && abandoned(fd):
 			return
+		case errno == unix.ENOENT: // its caller was interrupted
+			continue
+		case errno != 0:
+			if l.Failed != nil {
+				l.Failed(errno)
+			}
+			return
+		}
+		call, decide := &Call{PID: int(n.pid), Args: n.args, root: l.Root}, l.Foreign
+		if n.arch == uint32(native.ID) {
+			call.Name, decide = native.SyscallNumbers[int(n.number)], l.decide
 		}
 		response := struct {
 			id uint64
 			Answer
-		}{n.id, l.decide(&Call{Name: callName(n.number), PID: int(n.pid), Args: n.args, root: l.Root})}
+		}{n.id, decide(call)}
 		_ = ioctl(fd, unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&response)) // the caller may have died
 	}
 }
@@ -115,6 +139,13 @@ func (l Listener) decide(call *Call) Answer {
 		}
 	}
 	return Continue
+}
+
+// abandoned reports whether the last thread under the filter has ended.
+func abandoned(fd uintptr) bool {
+	state := []unix.PollFd{{Fd: int32(fd)}}
+	_, _ = unix.Poll(state, 0)
+	return state[0].Revents&unix.POLLHUP != 0
 }
 
 func ioctl(fd, request uintptr, arg unsafe.Pointer) unix.Errno {

@@ -21,28 +21,62 @@ const (
 	handledRights = folderRights | unix.LANDLOCK_ACCESS_FS_MAKE_CHAR | unix.LANDLOCK_ACCESS_FS_MAKE_BLOCK
 )
 
-func restrict(allowed []string) error {
+// ABI returns the version of the kernel's Landlock.
+func ABI() (int, error) {
 	abi, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION)
 	if errno != 0 {
-		return fmt.Errorf("the kernel offers no Landlock: %w", errno)
+		return 0, fmt.Errorf("the kernel offers no Landlock: %w", errno)
 	}
-	if abi < minABI {
+	return int(abi), nil
+}
+
+func restrict(allowed []string) error {
+	abi, err := ABI()
+	if err != nil {
+		return err
+	} else if abi < minABI {
 		return fmt.Errorf("the kernel has Landlock ABI %d, which cannot stop truncation", abi)
 	}
+	return Rules{Folders: allowed}.Apply(abi)
+}
+
+// Rules say what a thread may still do. The harmless devices can always be written.
+type Rules struct {
+	Folders []string // all at or below these may be changed
+	Files   []string // the files at or below these, if there are any, may be written
+	// The scopes keep signals, and connections to abstract sockets, among what the thread starts.
+	ScopeSignals, ScopeSockets bool
+}
+
+// Apply confines the calling thread, which must be locked, as far as the kernel's ABI can.
+func (r Rules) Apply(abi int) error {
+	const referABI, scopeABI = 2, 6
 	attr := unix.LandlockRulesetAttr{Handled_access_fs: handledRights}
+	if abi < minABI {
+		attr.Handled_access_fs &^= unix.LANDLOCK_ACCESS_FS_TRUNCATE
+	}
+	if abi < referABI {
+		attr.Handled_access_fs &^= unix.LANDLOCK_ACCESS_FS_REFER
+	}
+	if r.ScopeSignals && abi >= scopeABI {
+		attr.Scoped |= unix.LANDLOCK_SCOPE_SIGNAL
+	}
+	if r.ScopeSockets && abi >= scopeABI {
+		attr.Scoped |= unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET
+	}
 	ruleset, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
 	if errno != 0 {
 		return fmt.Errorf("cannot create a ruleset: %w", errno)
 	}
 	defer unix.Close(int(ruleset))
 
-	for _, device := range []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "/dev/pts"} {
-		if err := allow(ruleset, device, fileRights); err != nil && !errors.Is(err, unix.ENOENT) {
+	for _, path := range append([]string{"/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "/dev/pts"}, r.Files...) {
+		if err := allow(ruleset, path, fileRights&attr.Handled_access_fs); err != nil && !errors.Is(err, unix.ENOENT) {
 			return err
 		}
 	}
-	for _, path := range allowed {
-		if err := allow(ruleset, path, folderRights); err != nil {
+	for _, path := range r.Folders {
+		if err := allow(ruleset, path, folderRights&attr.Handled_access_fs); err != nil {
 			return err
 		}
 	}

@@ -1,0 +1,134 @@
+package reach
+
+import (
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/legate-ci/legate/legs/internal/fence"
+	"github.com/legate-ci/legate/legs/internal/notify"
+	"github.com/legate-ci/legate/watch/files"
+)
+
+// Network keeps legs from the servers and sockets that are not the run's own.
+// Set its exported fields before its first use.
+type Network struct {
+	Log  *fence.Log
+	Root string // as in [notify.Listener]
+	// Spec says which sockets and ports may be reached, and whether all may.
+	Spec fence.Spec
+
+	mu      sync.Mutex
+	bound   map[string]bool        // the names that legs have given to Unix sockets
+	refused map[netip.AddrPort]int // local ports at which nothing listened
+}
+
+// Policy returns the policy for the listener of one view.
+func (n *Network) Policy(view fence.View) notify.Policy {
+	return notify.Policy{
+		Calls:  append(notify.Named("bind", "connect", "sendmsg", "sendmmsg"), notify.Match{Name: "sendto", Arg: 5, AnyBits: ^uint32(0)}),
+		Decide: func(call *notify.Call) notify.Answer { return n.decide(call, view.Network || n.Spec.OpenNetwork) },
+	}
+}
+
+func (n *Network) decide(call *notify.Call, open bool) notify.Answer {
+	addresses, err := Addresses(call)
+	if err != nil {
+		return notify.Undecoded(err, func() { n.Log.Difference(Unreadable(n.Root, call)) })
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.bound == nil {
+		n.bound, n.refused = map[string]bool{}, map[netip.AddrPort]int{}
+	}
+	for _, a := range addresses {
+		var errno unix.Errno
+		switch {
+		case call.Name == "bind":
+			n.noteBind(call, a)
+		case a.IP.IsValid():
+			errno = n.judgeIP(call, a.IP, open)
+		case a.File.Name != "":
+			errno = n.judgeFile(a.File)
+		case a.Abstract != "" && !n.bound[a.Abstract]:
+			errno = n.log(fence.Socket, strings.TrimRight(a.Abstract, "\x00"), open, unix.ECONNREFUSED)
+		case !slices.Contains([]uint16{unix.AF_UNSPEC, unix.AF_UNIX, unix.AF_NETLINK}, a.Family):
+			errno = n.log(fence.Connection, fmt.Sprint("address family ", a.Family), open, unix.ENETUNREACH)
+		}
+		if errno != 0 {
+			return notify.Fail(errno)
+		}
+	}
+	return notify.Continue
+}
+
+// log notes an effect, and returns the error for it if it is not allowed.
+func (n *Network) log(kind, target string, allowed bool, errno unix.Errno) unix.Errno {
+	if n.Log.Effect(kind, target, !allowed); allowed {
+		return 0
+	}
+	return errno
+}
+
+// noteBind remembers the name of a Unix socket as the run's own, unless someone has it already.
+func (n *Network) noteBind(call *notify.Call, a Address) {
+	if a.File.Name != "" && !a.File.Exists() {
+		n.bound[a.File.Name] = true
+	} else if a.Abstract != "" && !abstractNameTaken(n.Root, call.PID, a.Abstract) {
+		n.bound[a.Abstract] = true
+	}
+}
+
+func (n *Network) judgeFile(socket notify.Path) unix.Errno {
+	switch {
+	case !socket.Exists():
+		return unix.ENOENT
+	case socket.Kind() != unix.S_IFSOCK:
+		return unix.ECONNREFUSED
+	case n.bound[socket.Name] || files.Within(socket.Name, n.Spec.Home):
+		return 0
+	}
+	return n.log(fence.Socket, socket.Name, n.Spec.OpenNetwork || slices.Contains(n.Spec.Sockets, socket.Name), unix.ECONNREFUSED)
+}
+
+func (n *Network) judgeIP(call *notify.Call, to netip.AddrPort, open bool) unix.Errno {
+	if !isLocal(to.Addr()) {
+		return n.log(fence.Connection, to.String(), open, unix.ENETUNREACH)
+	}
+	protocol := protocolOf(n.Root, call)
+	if protocol == "tcp" && to.Addr().IsLoopback() && slices.Contains(n.Spec.Ports, int(to.Port())) {
+		return 0
+	}
+	switch servers := serversAt(n.Root, call.PID, protocol, to); {
+	case len(servers) > 0 && !allOwn(n.Root, servers):
+		return n.log(fence.Connection, to.String(), open, unix.ECONNREFUSED)
+	case len(servers) == 0 && protocol == "tcp":
+		n.refused[to]++
+		return unix.ECONNREFUSED
+	}
+	// A leg that waited for its own server to come up has not reached for the host's.
+	for tried := range n.refused {
+		if tried.Port() == to.Port() {
+			delete(n.refused, tried)
+		}
+	}
+	return 0
+}
+
+// Flush logs the local ports that a leg tried and at which no server of the run came up.
+// Call it when the leg has ended.
+func (n *Network) Flush() {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for _, to := range slices.SortedFunc(maps.Keys(n.refused), netip.AddrPort.Compare) {
+		for range n.refused[to] {
+			n.Log.Effect(fence.Connection, to.String(), true)
+		}
+	}
+	clear(n.refused)
+}
