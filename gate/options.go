@@ -24,6 +24,8 @@ type Options struct {
 	NoTrustCheck bool
 	// AllowUnchecked runs without the expectations that the fence cannot check.
 	AllowUnchecked bool
+	// Strict, if set, overrides the manifest's: a warning fails the run, and stops a deployment.
+	Strict *bool
 
 	// Only selects the legs whose names match any of these globs, and Tags
 	// those with any of these tags. A leg must pass every kind of selection given.
@@ -61,7 +63,7 @@ func (o Options) internal() config.Options {
 		Subject: o.Subject, Against: o.Against, Approved: o.Approved, Fence: o.Fence, Version: o.Version,
 		ReportDir: o.ReportDir, StateDir: o.StateDir, NoTrustCheck: o.NoTrustCheck, AllowUnchecked: o.AllowUnchecked,
 		Only: o.Only, Tags: o.Tags, Failed: o.Failed, FailFast: o.FailFast, Shard: o.Shard,
-		Repeat: o.Repeat, Jobs: o.Jobs, Update: o.Update, Keep: o.Keep, ShowDiff: o.ShowDiff,
+		Repeat: o.Repeat, Jobs: o.Jobs, Update: o.Update, Keep: o.Keep, ShowDiff: o.ShowDiff, Strict: o.Strict,
 		Signal: func(cause error) string {
 			signal, _ := errors.AsType[Interrupted](cause)
 			return string(signal)

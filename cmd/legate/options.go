@@ -15,7 +15,7 @@ const defaultReportDir = "legate-report"
 // An option is a flag and the field of a call that it sets.
 type option struct {
 	usage.Flag
-	// field returns a *string, *[]string, *bool, *int or **reports.Shard.
+	// field returns a *string, *[]string, *bool, **bool, *int or **reports.Shard.
 	field func(*call) any
 	// barred, if set, is why this command does not take the flag.
 	barred string
@@ -67,6 +67,9 @@ func wholeRunOptions() []option {
 		Flag:  usage.Flag{Name: "approved", Arg: "FINGERPRINT", Help: "refuse a subject that has any other fingerprint"},
 		field: func(c *call) any { return &c.opts.Approved },
 	}, trustOption, {
+		Flag:  usage.Flag{Name: "strict", Help: "fail on any warning; --strict=false lifts the manifest's strict"},
+		field: func(c *call) any { return &c.opts.Strict },
+	}, {
 		Flag:  usage.Flag{Name: "fail-fast", Help: "stop at the first leg that does not pass"},
 		field: func(c *call) any { return &c.opts.FailFast },
 	}, {
@@ -125,6 +128,9 @@ func store(field any, text string) error {
 			return errors.New("it is a switch, and needs no value")
 		}
 		*field = on
+	case **bool:
+		*field = new(bool)
+		return store(*field, text)
 	case *int:
 		n, err := strconv.ParseInt(text, 10, 32)
 		if err != nil || n < 1 {

@@ -20,6 +20,7 @@ type Options struct {
 	Fence, Version               string
 	ReportDir, StateDir          string
 	NoTrustCheck, AllowUnchecked bool
+	Strict                       *bool
 	Only, Tags                   []string
 	Failed, FailFast             bool
 	Shard                        *reports.Shard
