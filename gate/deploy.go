@@ -11,6 +11,7 @@ import (
 
 // Deploy runs the whole gate and, on a complete pass, installs in dir the very
 // bytes that were gated. The report's Deployment is nil if it installed nothing.
+// If it installed them the verdict is a pass, even if the report cannot be written.
 func (g *Gate) Deploy(ctx context.Context, dir string, opts Options) *reports.Report {
 	deploying := opts.internal()
 	if dir == "" {

@@ -30,8 +30,8 @@ type command struct {
 func commands() []command {
 	return []command{
 		initCommand(), planCommand(), runCommand(),
-		deployCommand(), fingerprintCommand(), verifyCommand(),
-		signCommand(), attestCommand(),
+		deployCommand(), historyCommand(), rollbackCommand(),
+		fingerprintCommand(), verifyCommand(), signCommand(), attestCommand(),
 		reproduceCommand(), mergeCommand(),
 		doctorCommand(), recoverCommand(),
 		schemaCommand(), completionCommand(), manCommand(), versionCommand(), helpCommand(),

@@ -70,6 +70,7 @@ func mutants() []mutant {
 		{"deploy-needs-a-pass", "gate/internal/engine/deploy.go", "report.Verdict != reports.VerdictPass || !report.Complete", "report.Verdict == reports.VerdictPass && false", scripted("deploy/deploy_withheld")},
 		{"constant-mismatch", "gate/internal/judge/subject.go", "if e.Mismatch() {", "if false {", scripted("incident/mistyped_constant")},
 	}
+	all = append(all, deployMutants()...)
 	all = append(all, signMutants()...)
 	fields := suspect{"./watch/internal/stamps", "^TestEachFieldIsCompared$"}
 	for _, field := range []string{"Bytes", "Target", "Size", "Inode", "Links", "Mode", "Owner", "Xattrs", "Mtime", "Ctime"} {

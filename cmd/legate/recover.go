@@ -15,9 +15,9 @@ func recoverCommand() command {
 	return command{
 		Command: usage.Command{
 			Name: "recover", Summary: "finish what a killed run left open",
-			About: `Finishes each restore, and rolls back each deployment, that a killed run of this
-				user left open, and removes its sandbox. Whatever is displaced is kept in the state
-				folder. It exits 0 once nothing is left open, and otherwise 2.
+			About: `Finishes each restore, and undoes each deployment or rollback, that a killed run
+				of this user left open, and removes its sandbox. Whatever is displaced is kept in the
+				state folder. It exits 0 once nothing is left open, and otherwise 2.
 
 				A file that changed after the killed leg's time was up may be someone else's work.
 				It is listed and left alone until you give --force or --accept.`,
@@ -66,13 +66,7 @@ func recoverRuns(c *call) error {
 
 func printRecovery(to *console.Stream, r gate.Recovery) {
 	to.Lines(r.What)
-	list := func(label string, paths ...string) {
-		for _, path := range paths {
-			if path != "" {
-				to.Lines("  " + label + ": " + shellWords(path))
-			}
-		}
-	}
+	list := func(label string, paths ...string) { to.Print(labelled(label, paths...)) }
 	list("restored", r.Restored...)
 	list("changed since, perhaps by someone else", r.Undecided...)
 	for _, problem := range r.Problems {

@@ -121,12 +121,17 @@ func readText(path string) string {
 	return string(text)
 }
 
-// legate runs a command and kills it after a time. The exit code is then -1.
-func (s *soak) legate(after time.Duration, args ...string) (time.Duration, int) {
+func (s *soak) command(args ...string) *exec.Cmd {
 	s.output.Reset()
 	cmd := exec.Command(s.dir+"/legate", args...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = s.dir, &s.output, &s.output
 	cmd.Env = []string{"PATH=/usr/bin:/bin", "HOME=" + s.dir, "TMPDIR=" + s.dir + "/tmp"}
+	return cmd
+}
+
+// legate runs a command and kills it after a time. The exit code is then -1.
+func (s *soak) legate(after time.Duration, args ...string) (time.Duration, int) {
+	cmd := s.command(args...)
 	if err := cmd.Start(); err != nil {
 		s.Fatal(err)
 	}

@@ -1,32 +1,16 @@
-// Package deploy installs captured files in a folder, wholly or not at all.
-//
-// [Install] replaces each file atomically, the subject last, and undoes its work
-// if it fails or is cancelled. Before it changes anything it writes a record and
-// backups to the state folder, so that after a kill or a crash [Pending] finds
-// the deployment and [Recover] rolls it back.
-//
-// The set of files does not change atomically: a program that starts during a
-// deployment can see new includes beside the old subject. Replaced files lose
-// their hard links, ACLs and extended attributes, also when rolled back.
 package deploy
 
 import (
 	"context"
 	"errors"
 	"fmt"
-
-	"github.com/legate-ci/legate/gate/internal/capture"
+	"io"
+	"os"
 )
 
-// A Result says what a deployment did. Names are relative to Target.
-type Result struct {
-	Target    string   // absolute, with links resolved
-	Installed []string // in the order in which they were put in place
-	Unchanged []string // already had these bytes and this mode, and were not touched
-}
-
-// An Error is a deployment that failed.
+// An Error is a deployment or a rollback that failed.
 type Error struct {
+	What     string // "deploy to" or "roll back"
 	Target   string
 	Cause    error
 	Rollback error // nil if the target is as it was; otherwise the deployment is pending
@@ -34,71 +18,81 @@ type Error struct {
 
 func (e *Error) Error() string {
 	if e.Rollback != nil {
-		return fmt.Sprintf("deploy to %s: %v; the rollback failed too: %v; run `legate recover`", e.Target, e.Cause, e.Rollback)
+		return fmt.Sprintf("%s %s: %v; undoing the attempt failed too: %v; run `legate recover`", e.What, e.Target, e.Cause, e.Rollback)
 	}
-	return fmt.Sprintf("deploy to %s: %v; the target is as it was", e.Target, e.Cause)
+	return fmt.Sprintf("%s %s: %v; the target is as it was", e.What, e.Target, e.Cause)
 }
 
 func (e *Error) Unwrap() error { return e.Cause }
 
-// Install puts files in targetDir, which it creates if need be, ending with the
-// one named main. Other files there are left alone. It waits for its turn behind
-// other deployments, and returns a [*PendingError] if a killed one left the same
-// folder half done. Once it has begun, every failure is an [*Error].
-func Install(ctx context.Context, stateDir, targetDir string, files []capture.File, main string) (*Result, error) {
-	return new(deployment).install(ctx, stateDir, targetDir, files, main)
-}
-
-// A deployment is the state of one call to Install.
+// A deployment is the state of one change to a target: an installation, or a
+// rollback, which installs what an earlier deployment replaced.
 type deployment struct {
 	// after lets a test fail or kill the process once a named step is done.
 	after func(step string) error
 
-	record  *record
+	turn    *os.File
 	target  *target
-	sources []capture.File // parallel to record.Files
-	placed  int            // how many of them have been renamed into place
+	missing []string // the target and the folders above it, if they did not exist
+	history *history
+	record  *record
+	sources []source // parallel to record.Files
+	placed  int      // how many of them have been put in place
 }
 
-func (d *deployment) install(ctx context.Context, stateDir, targetDir string, files []capture.File, main string) (*Result, error) {
-	files, err := subjectLast(files, main)
-	if err != nil {
-		return nil, err
-	}
-	turn, err := takeTurn(ctx, stateDir)
-	if err != nil {
-		return nil, err
-	}
-	defer turn.Close()
-	dir, missing, err := resolveFolder(targetDir)
-	if err != nil {
-		return nil, err
-	}
-	if open, err := Pending(stateDir, dir); err != nil {
-		return nil, err
-	} else if len(open) > 0 {
-		return nil, &PendingError{open}
-	}
-	if d.record, err = newRecord(ctx, stateDir, dir); err != nil {
-		return nil, err
-	}
-	defer d.record.release()
-	d.target = &target{path: dir}
-	defer d.target.close()
+// A source opens the bytes that a file is to get.
+type source func() (io.ReadCloser, error)
 
-	result := &Result{Target: dir}
+// begin waits for the turn and reads the target's history. It does not touch the target.
+func (d *deployment) begin(ctx context.Context, stateDir, targetDir string) (err error) {
+	if d.turn, err = takeTurn(ctx, stateDir); err != nil {
+		return err
+	}
+	d.target = &target{}
+	if d.target.path, d.missing, err = resolveFolder(targetDir); err != nil {
+		return err
+	}
+	if d.history, err = loadHistory(stateDir, d.target.path); err != nil {
+		return err
+	}
+	d.record = newRecord(stateDir, d.target.path)
+	open, err := Pending(stateDir, d.target.path)
+	if err == nil && len(open) > 0 {
+		return &PendingError{open}
+	}
+	return err
+}
+
+func (d *deployment) close() {
+	if d.record != nil {
+		d.record.release()
+	}
+	if d.turn != nil {
+		d.target.close()
+		d.turn.Close()
+	}
+}
+
+// apply makes the change that plan enters in the record, or none of it. The
+// change is complete once commit has succeeded.
+func (d *deployment) apply(ctx context.Context, plan, commit func() error) *Error {
 	for _, phase := range []func() error{
-		func() error { return d.enter(ctx, missing) },
-		func() error { return d.plan(files, result) },
+		func() error { return d.record.create(ctx) },
+		func() error { return d.enter(ctx) },
+		plan,
 		func() error { return d.stage(ctx) },
 		func() error { return d.place(ctx) },
-		d.commit,
+		commit,
 	} {
 		if err := phase(); err != nil {
-			return nil, &Error{Target: dir, Cause: err, Rollback: d.abandon()}
+			failure := &Error{What: "deploy to", Target: d.target.path, Cause: err, Rollback: d.abandon()}
+			if d.record.Rollback {
+				failure.What = "roll back"
+			}
+			return failure
 		}
 	}
-	return result, nil
+	return nil
 }
 
 // reached marks the end of a step, where the deployment may be cancelled.
@@ -112,9 +106,9 @@ func (d *deployment) reached(ctx context.Context, step string) error {
 }
 
 // enter creates the target's missing folders, and waits until it has the target to itself.
-func (d *deployment) enter(ctx context.Context, missing []string) error {
-	if len(missing) > 0 {
-		for _, folder := range missing {
+func (d *deployment) enter(ctx context.Context) error {
+	if len(d.missing) > 0 {
+		for _, folder := range d.missing {
 			d.record.Parents = append(d.record.Parents, rawPath(folder))
 		}
 		if err := d.record.save(); err != nil {
@@ -145,7 +139,7 @@ func (d *deployment) stage(ctx context.Context) error {
 		}
 	}
 	for i, e := range d.record.Files {
-		if err := d.target.write(d.record.temporary(i), e.After, d.sources[i].Reader()); err != nil {
+		if err := d.target.prepare(d.record.temporary(i), e.After, d.sources[i]); err != nil {
 			return fmt.Errorf("write %s: %w", e.Name, err)
 		}
 		if err := d.reached(ctx, "stage "+string(e.Name)); err != nil {
@@ -163,7 +157,7 @@ func (d *deployment) place(ctx context.Context) error {
 		if !d.target.look(name).same(e.Before) {
 			return fmt.Errorf("someone else changed %s during the deployment", name)
 		}
-		if err := d.target.root.Rename(d.record.temporary(i), name); err != nil {
+		if err := d.target.put(d.record.temporary(i), name, e.After); err != nil {
 			return err
 		}
 		d.placed++
@@ -174,14 +168,10 @@ func (d *deployment) place(ctx context.Context) error {
 			return err
 		}
 	}
-	return nil
-}
-
-func (d *deployment) commit() error {
 	if !d.target.inPlace() {
 		return errors.New("the folder was moved or replaced during the deployment")
 	}
-	return d.record.discard()
+	return nil
 }
 
 // abandon undoes a deployment that failed. Its record stays unless all is back.

@@ -13,17 +13,17 @@ func targets() []string { return []string{"host/app", "host/new/app"} }
 
 func TestInstall(t *testing.T) {
 	s := newSite(t)
-	files, before := s.files(), s.snapshot("host")
+	req, before := s.request("host/app"), s.snapshot("host")
 	s.write("src/main.py", "edited after the capture", 0o777)
 
-	result, err := Install(t.Context(), s.path("state"), s.path("host/app"), files, "main.py")
+	result, err := Install(t.Context(), req)
 	s.must(err)
 	s.equal(&Result{
 		Target:    s.path("host/app"),
 		Installed: []string{"lib/deep/new.py", "link.py", oddName(), "main.py"},
 		Unchanged: []string{"same.py"},
 	}, result)
-	s.assertInstalled("host/app", files)
+	s.assertInstalled("host/app", req.Files)
 	s.equal("new main", s.read("host/app/main.py"))
 	after := s.snapshot("host")
 	for _, name := range []string{"host/app/same.py", "host/app/local.conf", "host/outside.py"} {
@@ -37,7 +37,7 @@ func TestInstall(t *testing.T) {
 		s.equal([]uint32{1234, 5678}, []uint32{st.Uid, st.Gid})
 	}
 
-	result, err = Install(t.Context(), s.path("state"), s.path("host/app"), files, "main.py")
+	result, err = Install(t.Context(), req)
 	s.must(err)
 	s.equal(0, len(result.Installed))
 	s.equal(after, s.snapshot("host"))
@@ -70,7 +70,7 @@ func TestFailureOrCancellationAtAnyStepRollsBack(t *testing.T) {
 				if errors.Is(want, context.Canceled) {
 					use = ctx
 				}
-				_, err := (&deployment{after: at(step, act)}).install(use, s.path("state"), s.path(target), s.files(), "main.py")
+				_, err := (&deployment{after: at(step, act)}).install(use, s.request(target))
 				var failed *Error
 				if !errors.As(err, &failed) || !errors.Is(err, want) || failed.Rollback != nil {
 					t.Fatalf("%v after %q: got %v", want, step, err)
@@ -150,22 +150,23 @@ func TestDeploymentsTakeTurns(t *testing.T) {
 		s := newSite(t)
 		cancelled, cancel := context.WithCancel(t.Context())
 		cancel()
-		files := s.files()
+		req := s.request("host/app")
+		req.StateDir = s.path(state)
 		second := make(chan error, 1)
 
 		_, err := s.install("host/app", at("place link.py", func() error {
 			s.equal(0, s.pending()) // its owner is alive
-			_, err := Install(cancelled, s.path(state), s.path("host/app"), files, "main.py")
+			_, err := Install(cancelled, req)
 			s.fails(err, "waiting for another deployment")
 			go func() {
-				_, err := Install(t.Context(), s.path(state), s.path("host/app"), files, "main.py")
+				_, err := Install(t.Context(), req)
 				second <- err
 			}()
 			return syscall.EIO
 		}))
 		s.fails(err, "the target is as it was")
 		s.must(<-second)
-		s.assertInstalled("host/app", files)
+		s.assertInstalled("host/app", req.Files)
 	}
 }
 

@@ -18,13 +18,23 @@ func takeTurn(ctx context.Context, stateDir string) (*os.File, error) {
 	if err := makeFolders(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("the state folder cannot be written: %w; set XDG_STATE_HOME to a folder that can", err)
 	}
-	// A record says what to write where, so nobody else may be able to plant one.
-	if stamp, err := files.Lstat(dir + "/."); err != nil {
-		return nil, &os.PathError{Op: "stat", Path: dir, Err: err}
-	} else if !stamp.IsPrivate() {
-		return nil, fmt.Errorf("%s belongs to another user, or others can write it; set XDG_STATE_HOME to a folder of your own", dir)
+	if err := ownFolder(dir); err != nil {
+		return nil, err
 	}
 	return openLocked(ctx, filepath.Join(dir, lockFile))
+}
+
+// ownFolder checks a folder of records, if it exists. A record says what to
+// write where, so nobody else may be able to plant one.
+func ownFolder(dir string) error {
+	switch stamp, err := files.Lstat(dir + "/."); {
+	case errors.Is(err, syscall.ENOENT):
+	case err != nil:
+		return &os.PathError{Op: "stat", Path: dir, Err: err}
+	case !stamp.IsPrivate():
+		return fmt.Errorf("%s belongs to another user, or others can write it; set XDG_STATE_HOME to a folder of your own", dir)
+	}
+	return nil
 }
 
 func openLocked(ctx context.Context, path string) (*os.File, error) {

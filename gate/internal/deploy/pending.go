@@ -17,17 +17,25 @@ import (
 // An Open is a deployment whose process is gone, and which was neither completed
 // nor rolled back.
 type Open struct {
-	Record  string // the folder that holds its record and backups
-	Target  string
-	Started time.Time
-	Damage  error // why the record cannot be read; Target and Started are then unknown
+	Record              string // the folder that holds its record and backups
+	Target              string
+	Started             time.Time
+	Rollback, Completed bool  // it is a rollback; and all of its files are in place
+	Damage              error // why the record cannot be read; Target and Started are then unknown
 }
 
 func (o Open) String() string {
 	if o.Damage != nil {
 		return fmt.Sprintf("the deployment recorded in %s was left unfinished, and %v", o.Record, o.Damage)
 	}
-	return fmt.Sprintf("the deployment to %s that began at %s was left unfinished", o.Target, o.Started.Format(time.RFC3339))
+	what, how := "deployment to", "was left unfinished"
+	if o.Rollback {
+		what = "rollback of"
+	}
+	if o.Completed {
+		how = "put every file back, and was left to tidy up"
+	}
+	return fmt.Sprintf("the %s %s that began at %s %s", what, o.Target, o.Started.Format(time.RFC3339), how)
 }
 
 // A PendingError refuses a deployment to a folder that an earlier one left half done.
@@ -73,7 +81,7 @@ func Pending(stateDir string, paths ...string) ([]Open, error) {
 }
 
 func (r *record) summary() Open {
-	return Open{Record: r.dir, Target: string(r.Target), Started: r.Started}
+	return Open{Record: r.dir, Target: string(r.Target), Started: r.Started, Rollback: r.Rollback, Completed: r.completed()}
 }
 
 func (r *record) overlaps(path string) bool {

@@ -3,6 +3,7 @@ package deploy
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -36,14 +37,11 @@ func Targets(targetDir string, sources []capture.File) ([]string, error) {
 func (d *deployment) plan(sources []capture.File, result *Result) error {
 	planned := map[string]state{}
 	for _, f := range sources {
-		name, missing, err := locate(d.target.path, f.Name)
+		name, _, err := locate(d.target.path, f.Name)
 		if err != nil {
 			return err
 		}
 		before := d.target.look(name)
-		if before.Type == typeOther {
-			return fmt.Errorf("%s cannot be replaced: %w", f.Name, before.problem)
-		}
 		after := state{Type: typeFile, Mode: uint32(f.Mode.Perm()), SHA256: f.SHA256}
 		if before.Type == typeFile {
 			after.Owner = before.Owner
@@ -53,6 +51,9 @@ func (d *deployment) plan(sources []capture.File, result *Result) error {
 			return fmt.Errorf("a link in the target makes two different files of the subject land on %s; remove the link", name)
 		}
 		planned[name] = after
+		if !shared {
+			d.record.Holds = append(d.record.Holds, holding{Name: rawPath(name), State: after})
+		}
 		if before.same(after) {
 			result.Unchanged = append(result.Unchanged, f.Name)
 			continue
@@ -61,19 +62,35 @@ func (d *deployment) plan(sources []capture.File, result *Result) error {
 		if shared {
 			continue
 		}
-		if before.Type == typeFile {
-			if err := d.target.copyOut(name, before, d.record.backup(len(d.record.Files))); err != nil {
-				return fmt.Errorf("back up %s: %w", f.Name, err)
-			}
+		captured := func() (io.ReadCloser, error) { return io.NopCloser(f.Reader()), nil }
+		if err := d.include(entry{Name: rawPath(name), Before: before, After: after}, captured); err != nil {
+			return err
 		}
-		for _, folder := range missing {
-			if !slices.Contains(d.record.Folders, rawPath(folder)) {
-				d.record.Folders = append(d.record.Folders, rawPath(folder))
-			}
-		}
-		d.record.Files = append(d.record.Files, entry{Name: rawPath(name), Before: before, After: after})
-		d.sources = append(d.sources, f)
 	}
+	return nil
+}
+
+// include backs up one file that is to change, and enters it in the record with the folders that it needs.
+func (d *deployment) include(e entry, content source) error {
+	name := string(e.Name)
+	switch e.Before.Type {
+	case typeOther:
+		return fmt.Errorf("%s cannot be replaced: %w", name, e.Before.problem)
+	case typeFile:
+		if err := d.target.copyOut(name, e.Before, d.record.backup(len(d.record.Files))); err != nil {
+			return fmt.Errorf("back up %s: %w", name, err)
+		}
+	}
+	_, missing, err := locate(d.target.path, name)
+	if err != nil {
+		return err
+	}
+	for _, folder := range missing {
+		if !slices.Contains(d.record.Folders, rawPath(folder)) {
+			d.record.Folders = append(d.record.Folders, rawPath(folder))
+		}
+	}
+	d.record.Files, d.sources = append(d.record.Files, e), append(d.sources, content)
 	return nil
 }
 

@@ -23,12 +23,18 @@ const (
 	keptFolder    = "kept"
 	lockFile      = "lock"
 	recordFile    = "record.json"
-	recordVersion = 1
+)
+
+// The versions of a record. An older legate can recover a deployment, but not a
+// rollback, and leaves a record of a later version alone.
+const (
+	recordVersion   = 1
+	rollbackVersion = 2
 )
 
 // A record is all that a deployment is about to do. It is on disk before the
-// target is touched, and its removal is what completes the deployment. It tracks
-// no progress: the files themselves show how far the deployment got.
+// target is touched, and its move to the history completes the deployment. It
+// tracks no progress: the files themselves show how far the deployment got.
 type record struct {
 	Version int       `json:"version"`
 	Started time.Time `json:"started"`
@@ -37,7 +43,13 @@ type record struct {
 	Folders []rawPath `json:"folders,omitempty"` // created below the target; outermost first, like Parents
 	Files   []entry   `json:"files,omitempty"`   // in the order of installation
 
+	Subject     rawPath   `json:"subject,omitempty"`
+	Fingerprint string    `json:"fingerprint,omitempty"`
+	Holds       []holding `json:"holds,omitempty"`
+	Rollback    bool      `json:"rollback,omitempty"` // Files reverses the newest deployment's
+
 	dir  string
+	kept string   // the folder for displaced files, once there is one
 	lock *os.File // held for as long as the owner lives
 }
 
@@ -45,6 +57,13 @@ type entry struct {
 	Name   rawPath `json:"name"`
 	Before state   `json:"before"`
 	After  state   `json:"after"`
+}
+
+// A holding is a file as a deployment left it, whether or not it had to write it.
+type holding struct {
+	Name    rawPath `json:"name"`
+	State   state   `json:"state"`
+	Earlier bool    `json:"earlier,omitempty"` // left by an earlier deployment, and no part of this one
 }
 
 // The types of thing that can be found at a name.
@@ -89,14 +108,11 @@ func (p *rawPath) UnmarshalText(text []byte) error {
 	return err
 }
 
-// newRecord makes and locks the folder of a record, which is not saved yet.
-func newRecord(ctx context.Context, stateDir, target string) (*record, error) {
+// newRecord returns a record that is not on disk yet.
+func newRecord(stateDir, target string) *record {
 	r := &record{Version: recordVersion, Started: time.Now().UTC(), Target: rawPath(target)}
 	r.dir = filepath.Join(stateDir, recordsFolder, r.Started.Format("20060102T150405.000000Z-")+rand.Text()[:8])
-	if err := makeFolders(r.dir, 0o700); err != nil {
-		return nil, err
-	}
-	return r, r.claim(ctx)
+	return r
 }
 
 func loadRecord(dir string) (*record, error) {
@@ -106,7 +122,7 @@ func loadRecord(dir string) (*record, error) {
 	}
 	r := &record{dir: dir}
 	err = json.Unmarshal(text, r)
-	if r.Version > recordVersion {
+	if r.Version > rollbackVersion {
 		return nil, fmt.Errorf("the record has version %d; use the newer legate that wrote it", r.Version)
 	}
 	if err == nil && !r.wellFormed() {
@@ -119,17 +135,20 @@ func loadRecord(dir string) (*record, error) {
 }
 
 func (r *record) wellFormed() bool {
+	known := func(s state) bool { return s.Type == typeAbsent || s.Type == typeFile || s.Type == typeLink }
 	for _, e := range r.Files {
-		known := e.Before.Type == typeAbsent || e.Before.Type == typeFile || e.Before.Type == typeLink
-		if !known || e.After.Type != typeFile || !filepath.IsLocal(string(e.Name)) {
+		if !known(e.Before) || !known(e.After) || e.After.Type != typeFile && !r.Rollback || !filepath.IsLocal(string(e.Name)) {
 			return false
 		}
 	}
-	return r.Version == recordVersion && filepath.IsAbs(string(r.Target))
+	return r.Version >= recordVersion && r.Rollback == (r.Version == rollbackVersion) && filepath.IsAbs(string(r.Target))
 }
 
-func (r *record) claim(ctx context.Context) (err error) {
-	r.lock, err = openLocked(ctx, filepath.Join(r.dir, lockFile))
+// create makes and locks the record's folder.
+func (r *record) create(ctx context.Context) (err error) {
+	if err = makeFolders(r.dir, 0o700); err == nil {
+		r.lock, err = openLocked(ctx, filepath.Join(r.dir, lockFile))
+	}
 	return err
 }
 
@@ -148,7 +167,7 @@ func (r *record) discard() error {
 	if err := os.Remove(filepath.Join(r.dir, recordFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if err := files.SyncDir(os.Open(r.dir)); err != nil {
+	if err := files.SyncDir(os.Open(r.dir)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	_ = os.RemoveAll(r.dir) // Recover sweeps up a folder that has no record
@@ -159,6 +178,10 @@ func (r *record) id() string { return filepath.Base(r.dir) }
 
 // backup is where the former bytes of file i are kept.
 func (r *record) backup(i int) string { return filepath.Join(r.dir, "backup-"+strconv.Itoa(i)) }
+
+func (r *record) source(i int) source {
+	return func() (io.ReadCloser, error) { return os.Open(r.backup(i)) }
+}
 
 // temporary is the name in the target under which file i is written before a rename.
 func (r *record) temporary(i int) string {

@@ -2,16 +2,12 @@ package deploy
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-
-	"github.com/legate-ci/legate/watch/files"
 )
 
 // A Choice says what [Recover] does with a file that someone else has changed
@@ -35,9 +31,11 @@ type Recovery struct {
 	Err       error    // what kept it open, other than conflicts under Ask
 }
 
-// Recover rolls back every open deployment, newest first. Whatever it replaces
-// or removes is first copied to the state folder, and so is the backup of a file
-// that it accepts. An error means that it could not look at the records at all.
+// Recover takes back every open deployment or rollback, newest first, but for a
+// rollback that lacks only its tidying up, which it finishes. Whatever it
+// replaces or removes is first copied to the state folder, and so is the backup
+// of a file that it accepts. An error means that it could not look at the
+// records at all.
 func Recover(ctx context.Context, stateDir string, choice Choice) ([]Recovery, error) {
 	return recoverer{choice: choice}.recoverAll(ctx, stateDir)
 }
@@ -70,6 +68,7 @@ func (rc recoverer) recoverAll(ctx context.Context, stateDir string) ([]Recovery
 		default:
 			out := Recovery{Open: r.summary()}
 			out.Err = rc.rollBack(ctx, r, &out)
+			out.Kept = r.kept
 			all = append(all, out)
 		}
 	}
@@ -81,6 +80,12 @@ func (rc recoverer) rollBack(ctx context.Context, r *record, out *Recovery) erro
 	defer t.close()
 	if err := t.open(ctx); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%w; put the folder back, or remove %s to give up the rollback", err, r.dir)
+	}
+	u := undo{record: r, target: t, after: rc.after}
+	if r.completed() {
+		err := u.vacate()
+		out.Closed = !hasRecord(r.dir)
+		return err
 	}
 	found := make([]state, len(r.Files))
 	for i, e := range r.Files {
@@ -97,14 +102,12 @@ func (rc recoverer) rollBack(ctx context.Context, r *record, out *Recovery) erro
 		}
 	}
 
-	u := undo{record: r, target: t, after: rc.after}
 	problems := []error{u.removeTemporaries()}
 	for i, e := range slices.Backward(r.Files) {
 		switch {
 		case found[i].same(e.Before):
 		case e.conflictsWith(found[i]) && rc.choice == Accept:
-			backup := func() (*os.File, error) { return os.Open(r.backup(i)) }
-			problems = append(problems, out.keep(string(e.Name), e.Before, backup))
+			problems = append(problems, r.keepBackup(i))
 		default:
 			problems = append(problems, out.displace(u, i, found[i]))
 		}
@@ -126,7 +129,7 @@ func (out *Recovery) displace(u undo, i int, found state) error {
 	if found.Type == typeOther {
 		return fmt.Errorf("%s cannot be restored: %w", name, found.problem)
 	}
-	if err := out.keep(name, found, func() (*os.File, error) { return u.target.read(name) }); err != nil {
+	if err := u.record.keep(name, found, func() (*os.File, error) { return u.target.read(name) }); err != nil {
 		return fmt.Errorf("keep a copy of %s: %w", name, err)
 	}
 	if err := u.restore(i); err != nil {
@@ -134,28 +137,4 @@ func (out *Recovery) displace(u undo, i int, found state) error {
 	}
 	out.Restored = append(out.Restored, filepath.Join(out.Target, name))
 	return nil
-}
-
-// keep saves a file or link that is in the state s under the folder Kept.
-func (out *Recovery) keep(name string, s state, open func() (*os.File, error)) error {
-	if s.Type == typeAbsent {
-		return nil
-	}
-	if out.Kept == "" {
-		// Each attempt has a folder of its own, so that none overwrites another's copies.
-		out.Kept = filepath.Join(filepath.Dir(out.Record), keptFolder, filepath.Base(out.Record)+"-"+rand.Text()[:4])
-	}
-	path := filepath.Join(out.Kept, name)
-	if err := makeFolders(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	if s.Type == typeLink {
-		return errors.Join(os.Symlink(string(s.Link), path), files.SyncDir(os.Open(filepath.Dir(path))))
-	}
-	f, err := open()
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	return files.WriteDurably(path, 0o600, func(w io.Writer) error { return copyExpecting(w, f, s.SHA256) })
 }

@@ -26,6 +26,8 @@ func beChild(t *testing.T) {
 	var err error
 	if strings.HasPrefix(step, "restore ") {
 		_, err = recoverer{after: die}.recoverAll(t.Context(), s.path("state"))
+	} else if target, ok := strings.CutPrefix(os.Getenv("DEPLOY_TEST_TARGET"), "rollback "); ok {
+		_, err = s.rollBack(target, false, die)
 	} else {
 		_, err = s.install(os.Getenv("DEPLOY_TEST_TARGET"), die)
 	}
@@ -33,6 +35,7 @@ func beChild(t *testing.T) {
 }
 
 // kill starts a deployment, or for a restore step a recovery, that dies by SIGKILL after step.
+// With "rollback " before the target, it starts a rollback.
 func (s site) kill(target, step string) {
 	s.Helper()
 	self, err := os.Executable()
@@ -161,7 +164,7 @@ func TestRecoveryThatCannotBeTrustedStaysOpen(t *testing.T) {
 	for want, spoil := range map[string]func(s site, record string){
 		"damaged":       func(s site, record string) { s.write(record+"/record.json", `{"version": 1`, 0o600) },
 		"is missing or": func(s site, record string) { s.write(record+"/record.json", `{}`, 0o600) },
-		"newer legate":  func(s site, record string) { s.write(record+"/record.json", `{"version": 2, "files": 0}`, 0o600) },
+		"newer legate":  func(s site, record string) { s.write(record+"/record.json", `{"version": 3, "files": 0}`, 0o600) },
 		"not the expected": func(s site, record string) {
 			s.write(record+"/backup-3", "rot", 0o600)
 		},

@@ -100,7 +100,11 @@ func (s site) files() []capture.File {
 
 // install deploys src to target, calling after at the end of each step.
 func (s site) install(target string, after func(step string) error) (*Result, error) {
-	return (&deployment{after: after}).install(s.Context(), s.path("state"), s.path(target), s.files(), "main.py")
+	return (&deployment{after: after}).install(s.Context(), s.request(target))
+}
+
+func (s site) request(target string) Request {
+	return Request{StateDir: s.path("state"), Target: s.path(target), Files: s.files(), Main: "main.py", Fingerprint: fmt.Sprintf("%.20s", s.read("src/main.py"))}
 }
 
 // at makes a hook that acts after one step.

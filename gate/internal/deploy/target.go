@@ -118,8 +118,21 @@ func (t *target) read(name string) (*os.File, error) {
 	return t.root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 }
 
-// write creates name, which must not exist, in the state s.
-func (t *target) write(name string, s state, content io.Reader) error {
+func (t *target) abs(name rawPath) string { return filepath.Join(t.path, string(name)) }
+
+// put gives name the state s in one step, from the temporary that prepare made.
+func (t *target) put(temporary, name string, s state) error {
+	if s.Type == typeAbsent {
+		return t.root.Remove(name)
+	}
+	return t.root.Rename(temporary, name)
+}
+
+// prepare creates name, which must not exist, in the state s. It opens the source only for a file.
+func (t *target) prepare(name string, s state, open source) error {
+	if s.Type == typeAbsent {
+		return nil
+	}
 	if s.Type == typeLink {
 		if err := t.root.Symlink(string(s.Link), name); err != nil {
 			return err
@@ -127,6 +140,11 @@ func (t *target) write(name string, s state, content io.Reader) error {
 		s.Owner.give(func(uid, gid int) error { return t.root.Lchown(name, uid, gid) })
 		return nil
 	}
+	content, err := open()
+	if err != nil {
+		return err
+	}
+	defer content.Close()
 	f, err := t.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err

@@ -3,7 +3,6 @@ package deploy
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -11,8 +10,8 @@ import (
 	"syscall"
 )
 
-// An undo holds the steps of a rollback. Each can be repeated, so a rollback
-// that is itself cut short is finished by the next.
+// An undo holds the steps that take back an unfinished change. Each can be
+// repeated, so an undo that is itself cut short is finished by the next.
 type undo struct {
 	record *record
 	target *target
@@ -44,33 +43,31 @@ func (u undo) restore(i int) error {
 
 func (u undo) replace(i int, name string) error {
 	before := u.record.Files[i].Before
-	var content io.Reader
-	switch before.Type {
-	case typeAbsent:
-		return u.target.root.Remove(name)
-	case typeFile:
-		backup, err := os.Open(u.record.backup(i))
-		if err != nil {
+	if before.Type != typeAbsent {
+		if err := u.target.mkdir(filepath.Dir(name)); err != nil {
 			return err
 		}
-		defer backup.Close()
-		content = backup
-	}
-	if err := u.target.mkdir(filepath.Dir(name)); err != nil {
-		return err
 	}
 	temporary := u.record.temporary(i)
-	if err := u.target.write(temporary, before, content); err != nil {
+	if err := u.target.prepare(temporary, before, u.record.source(i)); err != nil {
 		_ = u.target.root.Remove(temporary)
 		return err
 	}
-	return u.target.root.Rename(temporary, name)
+	return u.target.put(temporary, name, before)
 }
 
-// finish removes the folders that the deployment created, but for those that
-// now hold someone else's files, and closes the record.
+// finish removes the folders that the deployment created, and closes the record.
 func (u undo) finish() error {
-	for _, folder := range slices.Backward(u.record.Folders) {
+	if err := u.removeFolders(u.record); err != nil {
+		return err
+	}
+	return u.record.discard()
+}
+
+// removeFolders removes the folders that were created under r, but for those
+// that now hold someone else's files.
+func (u undo) removeFolders(r *record) error {
+	for _, folder := range slices.Backward(r.Folders) {
 		if u.target.root == nil {
 			break
 		}
@@ -80,14 +77,14 @@ func (u undo) finish() error {
 			}
 		}
 	}
-	for _, folder := range slices.Backward(u.record.Parents) {
+	for _, folder := range slices.Backward(r.Parents) {
 		if info, err := os.Lstat(string(folder)); err == nil && info.IsDir() {
 			if err := os.Remove(string(folder)); !settled(err) {
 				return err
 			}
 		}
 	}
-	return u.record.discard()
+	return nil
 }
 
 // settled reports whether removing a folder left nothing more to do.

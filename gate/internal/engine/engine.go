@@ -151,7 +151,9 @@ func (r *run) publish(ctx context.Context) *reports.Report {
 	if r.folder == nil {
 		return report
 	}
-	if err := r.folder.Write(report); err != nil {
+	if err := r.folder.Write(report); err != nil && r.Deployment != nil {
+		return r.deployedWithoutReport(report, err)
+	} else if err != nil {
 		r.Fail(err)
 		return record.Report(r.Gate, r.opts, r.Results)
 	}
