@@ -67,6 +67,8 @@ type Traits struct {
 	InPlace bool
 	// HoldsCommands: the real command behind a stub does not run, by whatever path it is called.
 	HoldsCommands bool
+	// OwnNetwork: legs have a loopback of their own, and a [Runner.Gateway] can be had.
+	OwnNetwork bool
 	// Notes tell people what the fence never does. [Runner.Gaps] adds what is particular to a host.
 	Notes []string
 	// Cure tells people how to get the fence where it does not work.

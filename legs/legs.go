@@ -37,6 +37,8 @@ type Leg struct {
 	Timeout time.Duration
 	// Network gives the leg the host's network, under a fence that would hold it.
 	Network bool
+	// Routing, if set, leads its HTTP requests to the caller.
+	Routing *Routing
 	// NeverOriginal sends even a dry run to the copy.
 	NeverOriginal bool
 }

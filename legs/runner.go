@@ -47,6 +47,8 @@ type Config struct {
 	// Copies maps files to the rewritten copies that stand in their place on
 	// every route but Original.
 	Copies map[string]string
+	// Authority is a PEM certificate for legs to trust. It readies the runner for [Leg.Routing].
+	Authority []byte
 	// Anchors are further paths that legs are expected to write.
 	Anchors []string
 	// Survey has the protected paths searched for [Runner.Gaps], which takes a walk of them.
@@ -112,6 +114,10 @@ func (r *Runner) start() error {
 	if err != nil {
 		return err
 	}
+	spec.Gateway = r.config.Authority != nil
+	if spec.Bundles, err = r.writeBundles(); err != nil {
+		return err
+	}
 	if r.warden, err = r.config.Scratch.warden(r.config.Fence); err == nil {
 		await := r.warden.SetUp(spec, r.config.Scratch.keep, append(slices.Clip(r.config.Hold), r.config.Scratch.inUse))
 		if r.config.Meanwhile != nil {
@@ -144,6 +150,9 @@ func (r *Runner) Run(ctx context.Context, leg Leg, stdout, stderr io.Writer) (Re
 		Timeout: cmp.Or(leg.Timeout, defaultTimeout), MaxOutput: MaxOutput,
 	}
 	r.stubFirstCommand(&cmd)
+	if r.config.Authority != nil {
+		r.warden.Route(leg.routing())
+	}
 	outcome, err := r.warden.Run(ctx, cmd, r.view(leg, launch.Route), stdout, stderr)
 	if errors.Is(err, ErrLost) {
 		proc.KillMarked(r.config.mark())

@@ -62,6 +62,7 @@ type Traits struct {
 	SeesWrites                                bool
 	HasLayer, InPlace                         bool
 	HoldsCommands                             bool
+	OwnNetwork                                bool
 	Notes                                     []string
 	Cure                                      string
 }
@@ -95,6 +96,8 @@ type Spec struct {
 	Disposable  bool         // with no layer, writes to what is not protected really happen
 	OpenNetwork bool         // every server and socket may be reached
 	Copies      []Cover      // in place in a view with Copy
+	Bundles     []Cover      // the host's lists of authorities, with that of the routes added
+	Gateway     bool         // a [Router] is to make its gateway
 }
 
 // A Cover shows the file From, read-only, in place of the file At.

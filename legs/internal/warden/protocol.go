@@ -38,6 +38,7 @@ type setup struct {
 type request struct {
 	Command proc.Command
 	View    fence.View
+	Routing *fence.Routing // for the commands that follow
 	Quit    bool
 }
 

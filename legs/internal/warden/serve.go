@@ -80,8 +80,8 @@ func serve(enforcer fence.Enforcer) {
 	}
 }
 
-// prepare builds the fence and answers the setup. The view's root, if there is
-// one, goes with the greeting.
+// prepare builds the fence and answers the setup. The view's root and the
+// gateway's sockets, if there are any, go with the greeting.
 func (s *server) prepare() error {
 	handedOver := s.greeting()
 	isolated := s.spare.begin(s.enforcer.Isolate) // slow, and needs no setup
@@ -101,6 +101,9 @@ func (s *server) prepare() error {
 		ready.Error = err.Error()
 	} else if root, gaps := s.enforcer.Describe(); root >= 0 {
 		attached, ready.Gaps = []int{root}, gaps
+		if router, ok := s.enforcer.(fence.Router); ok {
+			attached = append(attached, router.Gateway()...)
+		}
 	} else {
 		ready.Gaps = gaps
 	}
@@ -143,6 +146,9 @@ func (s *server) launcher(view fence.View, self thread) (t thread, err error) {
 func (s *server) serveFrom(self thread, req request) {
 	for !req.Quit {
 		var err error
+		if router, ok := s.enforcer.(fence.Router); ok && req.Routing != nil {
+			router.Route(*req.Routing)
+		}
 		if req.Command.Argv != nil { // else a stop that came too late
 			switch t, failed := s.launcher(req.View, self); {
 			case failed != nil:

@@ -29,6 +29,7 @@ type Warden struct {
 	handover []byte
 	greeted  bool
 	root     *os.File
+	gateway  []*os.File
 	conn     *conn
 	sending  sync.Mutex
 }
@@ -54,8 +55,11 @@ func (w *Warden) SetUp(spec fence.Spec, keepScratch bool, held []*os.File) (awai
 
 // awaitFence returns once the fence has been built and proved.
 func (w *Warden) awaitFence() error {
-	if fds := w.conn.greeting(); len(fds) == 1 {
+	if fds := w.conn.greeting(); len(fds) > 0 {
 		w.root = os.NewFile(uintptr(fds[0]), "/")
+		for _, fd := range fds[1:] {
+			w.gateway = append(w.gateway, os.NewFile(uintptr(fd), "gateway"))
+		}
 	}
 	var ready reply
 	switch {
@@ -75,6 +79,15 @@ func (w *Warden) send(message any) error {
 	defer w.sending.Unlock()
 	return w.conn.send(message)
 }
+
+// TakeGateway hands over the sockets of [fence.Router.Gateway].
+func (w *Warden) TakeGateway() (sockets []*os.File) {
+	sockets, w.gateway = w.gateway, nil
+	return sockets
+}
+
+// Route says what becomes of connections from now on. A dead warden shows in the next run.
+func (w *Warden) Route(routing fence.Routing) { _ = w.send(&request{Routing: &routing}) }
 
 // Run runs cmd and returns when all its processes are dead. A writer's error
 // or the end of ctx stops it; the outcome still says what it wrote.
@@ -132,6 +145,9 @@ func (w *Warden) Close() { w.Dismiss()() }
 func (w *Warden) Dismiss() (wait func()) {
 	if w.root != nil {
 		_ = w.root.Close()
+	}
+	for _, socket := range w.TakeGateway() {
+		_ = socket.Close()
 	}
 	if w.greeted {
 		_ = w.send(&request{Quit: true}) // it may be dead already

@@ -38,6 +38,7 @@ type World struct {
 	unlayered []string // those of them that could hold a FIFO or a socket
 	top       *os.File // the view's top folder
 	listenErr error    // why renames and links are not seen, if they are not
+	net       network
 
 	mounted chan struct{} // closed once the view is whole, or known to be broken
 	broken  error
@@ -90,7 +91,7 @@ func (w *World) mountAll() (err error) {
 	if !inOwnNamespace() {
 		return errors.New("not in a process namespace of its own")
 	}
-	for _, do := range []func() error{w.prepare, func() error { return w.place("/") }, w.prove, w.addReal, w.addSocketsAndStubs} {
+	for _, do := range []func() error{w.prepare, func() error { return w.place("/") }, w.prove, w.addBundles, w.addReal, w.addSocketsAndStubs} {
 		if err := do(); err != nil {
 			return err
 		}

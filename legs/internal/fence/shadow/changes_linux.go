@@ -27,7 +27,7 @@ func (w *World) Collect(outside func(func() error) error) (seen fence.Seen, err 
 			return err
 		})
 	}
-	return seen, err
+	return seen, errors.Join(err, w.net.takeMissed())
 }
 
 // changes lists what was written in the view since it was last asked, under

@@ -8,14 +8,6 @@ import (
 	"github.com/legate-ci/legate/legs/internal/fence"
 )
 
-// Isolate gives the calling thread a network that has only loopback.
-func (*World) Isolate() error {
-	if err := unix.Unshare(unix.CLONE_NEWNET); err != nil {
-		return step("create a network namespace", err)
-	}
-	return step("bring loopback up", raiseLoopback())
-}
-
 // Enter moves the calling thread, which must stay locked for good, into the
 // view, for which it waits if [World.Build] is still at work. It must call
 // [World.Confine] before it starts anything.
@@ -24,6 +16,9 @@ func (w *World) Enter() error {
 		return err
 	}
 	w.listenErr = w.watchMoves() // the fence holds without it
+	if err := w.openGateway(); err != nil {
+		return err
+	}
 	if <-w.mounted; w.broken != nil {
 		return w.broken
 	}
@@ -50,20 +45,6 @@ func (w *World) Confine(view fence.View) error {
 		}
 	}
 	return dropCapabilities(w.plan.Keep)
-}
-
-func raiseLoopback() error {
-	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(fd)
-	request, err := unix.NewIfreq("lo")
-	if err != nil {
-		return err
-	}
-	request.SetUint16(unix.IFF_UP | unix.IFF_LOOPBACK | unix.IFF_RUNNING)
-	return unix.IoctlIfreq(fd, unix.SIOCSIFFLAGS, request)
 }
 
 // limitChildren bounds what the thread's children can gain at exec to keep.

@@ -19,7 +19,7 @@ import (
 // have: nothing is enforced here.
 func (w *World) watchMoves() error {
 	policy := notify.Policy{Calls: notify.FileCalls(notify.Rename, notify.Link), Decide: w.noteMove}
-	return notify.Listener{Root: w.root, Policies: []notify.Policy{policy}}.Install()
+	return notify.Listener{Root: w.root, Policies: []notify.Policy{policy, w.diversion()}}.Install()
 }
 
 // noteMove notes the names that a call would change, unless it would fail on the host too.

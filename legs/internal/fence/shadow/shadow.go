@@ -23,7 +23,7 @@ func (Fence) Probe(string) (bool, error) { return false, nil }
 
 func (Fence) Traits() fence.Traits {
 	return fence.Traits{
-		HoldsContent: true, HoldsMetadata: true, HoldsNetwork: true, SeesWrites: true, HasLayer: true, InPlace: true, HoldsCommands: true,
+		HoldsContent: true, HoldsMetadata: true, HoldsNetwork: true, SeesWrites: true, HasLayer: true, InPlace: true, OwnNetwork: true, HoldsCommands: true,
 		Cure: "shadow needs Linux 5.12 or later, and user namespaces that may mount. " +
 			"On Ubuntu: sysctl -w kernel.apparmor_restrict_unprivileged_userns=0. " +
 			"In Docker: --security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined. " +

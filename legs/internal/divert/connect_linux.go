@@ -1,0 +1,67 @@
+package divert
+
+import (
+	"errors"
+	"net/netip"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/legate-ci/legate/legs/internal/notify"
+)
+
+// Decide answers a leg's call of connect. Loopback is left to the run's own services,
+// but for the given ports. With an error the call goes on undiverted, and so fails unseen.
+func Decide(call *notify.Call, ports []int) (notify.Answer, error) {
+	to, err := call.Internet(call.Args[1], call.Args[2])
+	address := to.Addr().Unmap()
+	if local := address.IsLoopback() || address.IsUnspecified(); !to.IsValid() || local && !slices.Contains(ports, int(to.Port())) {
+		return notify.Continue, unreadable(err)
+	}
+	socket, err := call.Borrow(call.Args[0])
+	if err != nil {
+		return notify.Continue, unreadable(err)
+	}
+	defer unix.Close(socket)
+	if kind, _ := unix.GetsockoptInt(socket, unix.SOL_SOCKET, unix.SO_TYPE); kind != unix.SOCK_STREAM {
+		return notify.Continue, nil
+	}
+	var errno unix.Errno
+	if errors.As(connect(socket, to), &errno) {
+		return notify.Fail(errno), nil
+	}
+	return notify.Return(0), nil
+}
+
+// unreadable drops the errors that the leg's own call is bound to get too.
+func unreadable(err error) error {
+	if errors.Is(err, notify.ErrUnreadable) {
+		return err
+	}
+	return nil
+}
+
+// connect connects a leg's TCP socket to the gateway, and sends ahead of the leg's
+// own bytes a line that says where the leg believes it to lead.
+func connect(socket int, to netip.AddrPort) error {
+	gateway := loopback4
+	if to.Addr().Is4In6() {
+		gateway = netip.AddrFrom16(loopback4.As16())
+	} else if to.Addr().Is6() {
+		gateway = netip.IPv6Loopback()
+	}
+	_, at := sockaddr(gateway, gatewayPort)
+	_ = unix.SetsockoptInt(socket, unix.IPPROTO_TCP, unix.TCP_FASTOPEN_CONNECT, 0) // it would put the connection off
+	err := unix.Connect(socket, at)
+	if errors.Is(err, unix.EISCONN) {
+		return nil // a signal has made the leg repeat its call
+	}
+	for errors.Is(err, unix.EINPROGRESS) || errors.Is(err, unix.EALREADY) || errors.Is(err, unix.EINTR) {
+		_, _ = unix.Poll([]unix.PollFd{{Fd: int32(socket), Events: unix.POLLOUT}}, -1) // the next call tells
+		err = unix.Connect(socket, at)
+	}
+	if err != nil && !errors.Is(err, unix.EISCONN) {
+		return err
+	}
+	return unix.Send(socket, []byte(to.String()+"\n"), unix.MSG_NOSIGNAL)
+}
