@@ -4,7 +4,7 @@ package main_test
 
 import "errors"
 
-var tools map[string]func(args []string) error
+var tools = map[string]func(args []string) error{}
 
 func probeFence(string) (inKernel bool, err error) {
 	return false, errors.New("only Linux has it")

@@ -189,6 +189,8 @@ func need(t *testing.T, names ...string) {
 		case "none":
 		case "shadow", "landlock":
 			obtainable, err = probeFence(name)
+		case "python3-requests":
+			err = exec.Command("env", "PATH="+os.Getenv("LEGATE_TEST_PATH"), "python3", "-c", "import requests").Run()
 		default:
 			err = findProgram(name)
 		}

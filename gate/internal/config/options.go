@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/legate-ci/legate/gate/internal/problem"
+	"github.com/legate-ci/legate/gate/internal/web"
 	"github.com/legate-ci/legate/legs"
 	"github.com/legate-ci/legate/reports"
 	"github.com/legate-ci/legate/watch"
@@ -31,6 +32,9 @@ type Options struct {
 
 	// Target is the absolute folder to deploy to after a complete pass, if any.
 	Target string
+	// ListRequests, if set, is told the HTTP requests of each of the candidate's processes.
+	// A leg with neither http nor the network then has all of its refused, and does not fail for it.
+	ListRequests func(leg string, requests []web.Request)
 	// Earlier is the selection of the run that this one reproduces, if any.
 	Earlier reports.Selection
 	// Signal, if set, names the signal that a context was cancelled for, or returns "".

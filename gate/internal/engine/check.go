@@ -42,11 +42,13 @@ func (l *legRun) check(p *process, want manifest.Expect, side string) {
 	if !r.Fence.Traits().SeesWrites {
 		want.Writes = nil // the report lists it as unchecked
 	}
-	result, err := expect.Check(want, expect.Observed{
+	got := expect.Observed{
 		Exit: p.Exit, Signal: p.SignalName(), TimedOut: p.TimedOut, Timeout: p.step.Timeout,
 		Stdout: p.Stdout, Stderr: p.Stderr, Files: p.workspace.Files(), Writes: p.writes,
 		Calls: func(stub string) (output.Content, error) { return bytes.NewReader(p.Calls[stub]), nil },
-	}, expect.Options{
+	}
+	l.feedRequests(p, &want, &got)
+	result, err := expect.Check(want, got, expect.Options{
 		Scrub: l.checks.Scrub, Normaliser: portable, Masker: r.Masker,
 		Goldens: l.checks.goldens, Update: l.checks.updates, Private: r.IsProtected,
 	})

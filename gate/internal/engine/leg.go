@@ -8,6 +8,7 @@ import (
 	"github.com/legate-ci/legate/gate/internal/judge"
 	"github.com/legate-ci/legate/gate/internal/manifest"
 	"github.com/legate-ci/legate/gate/internal/output"
+	"github.com/legate-ci/legate/gate/internal/web"
 	"github.com/legate-ci/legate/gate/internal/workspace"
 	"github.com/legate-ci/legate/legs"
 	"github.com/legate-ci/legate/reports"
@@ -23,9 +24,10 @@ type legRun struct {
 	checks checks
 	halt   func() // ends the legs that run beside this one
 
-	seen   judge.Observed
-	fatal  bool // no leg after this one could be trusted
-	spools []*output.Spool
+	seen     judge.Observed
+	fatal    bool // no leg after this one could be trusted
+	spools   []*output.Spool
+	requests []*web.Record
 }
 
 // A process is one command of a leg that ran to an end that can be checked.
@@ -34,6 +36,7 @@ type process struct {
 	step      workspace.Step
 	workspace *workspace.Workspace
 	writes    []reports.Change // nil unless the fence sees writes
+	requests  *web.Record      // nil unless it had routes
 }
 
 // observe runs the leg, and checks its expectations.
@@ -82,6 +85,7 @@ func (l *legRun) start(ctx context.Context, w *workspace.Workspace, neverOrigina
 	}
 
 	stdout, stderr := l.spool(), l.spool()
+	routes := w.BeginRoutes(&step)
 	result, err := w.Run(ctx, step, stdout, stderr)
 	if routing, refusal := judge.Route(result.Launch, err); refusal != nil { // an earlier leg has changed what its words mean
 		seen.Routing, seen.Refused = routing, true
@@ -94,6 +98,7 @@ func (l *legRun) start(ctx context.Context, w *workspace.Workspace, neverOrigina
 		Mirror: w.Sandbox.Mirror(), Masker: r.Masker, Portable: w.Paths.PortableMasked,
 	}}
 	seen.Last, seen.Duration, seen.Killed = &p.Process, seen.Duration+p.Duration, seen.Killed+p.Killed
+	l.endRoutes(p, routes)
 	l.inspect(p)
 	if err != nil || seen.Refused || l.fatal {
 		return nil
@@ -179,5 +184,8 @@ func (l *legRun) spool() *output.Spool {
 func (l *legRun) close() {
 	for _, spool := range l.spools {
 		_ = spool.Close()
+	}
+	for _, record := range l.requests {
+		record.Close()
 	}
 }

@@ -123,7 +123,9 @@ func (s *schedule) close(p pair) {
 }
 
 func (r *run) newWorkspace(s *subject.Subject, name string) *workspace.Workspace {
-	return workspace.New(workspace.Base{Gate: r.Gate, Scratch: r.scratch, Candidate: r.Candidate, Selected: r.Selected.Legs}, s, name)
+	return workspace.New(workspace.Base{
+		Gate: r.Gate, Scratch: r.scratch, Candidate: r.Candidate, Selected: r.Selected.Legs, ListRequests: r.opts.ListRequests != nil,
+	}, s, name)
 }
 
 // close keeps what a workspace knows of the candidate's constants, and removes it. It may be called twice.

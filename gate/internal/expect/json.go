@@ -28,6 +28,23 @@ type gap struct {
 	want, got     string
 }
 
+// jsonInAnyPart is json for content that may be several documents, as the bodies
+// sent to a route are. If none holds the subset, the failure is that of the last.
+func (c *checker) jsonInAnyPart(content output.Content, subset any) (failure *reports.Failure, err error) {
+	several, ok := content.(interface{ Parts() []output.Content })
+	if !ok || content.Size() == 0 {
+		return c.json(content, subset)
+	}
+	for _, part := range several.Parts() {
+		var partErr error
+		if failure, partErr = c.json(part, subset); failure == nil && partErr == nil {
+			return nil, nil
+		}
+		err = cmp.Or(err, partErr)
+	}
+	return failure, err
+}
+
 func (c *checker) json(content output.Content, subset any) (*reports.Failure, error) {
 	if output.Size(content) > jsonLimit {
 		return nil, errJSONLimit

@@ -51,7 +51,7 @@ func (c *checker) text(t target, m *manifest.Matcher) {
 		run("matches", func() (*reports.Failure, error) { return c.matches(t.content, pattern) })
 	}
 	if m.HasJSON {
-		run("json", func() (*reports.Failure, error) { return c.json(t.content, m.JSON) })
+		run("json", func() (*reports.Failure, error) { return c.jsonInAnyPart(t.content, m.JSON) })
 	}
 	if m.Golden != "" {
 		run("golden", func() (*reports.Failure, error) { return c.golden(t, m) })

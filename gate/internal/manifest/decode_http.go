@@ -162,3 +162,11 @@ func appendJSONScalar(out []byte, value any) []byte {
 	_ = encoder.Encode(value) // jsonValue returns only what can be encoded
 	return bytes.TrimSuffix(buffer.Bytes(), []byte("\n"))
 }
+
+// checkNetwork refuses a leg whose requests could go round its routes.
+func (d *decoder) checkNetwork(at *yaml.Node, leg *Leg) {
+	if leg.HTTP && leg.Network != nil && *leg.Network {
+		d.failf(at, "let each request through with a route that has `real: true`, or set http only on the other legs",
+			"this leg has both http and network: true, with which its requests would reach the real servers")
+	}
+}

@@ -86,6 +86,7 @@ func (d *decoder) leg(item field, leg Leg) Leg {
 		leg.Expect.Exit, leg.Expect.ExitLine = []int{0}, leg.Line
 	}
 	d.checkNames(&leg)
+	d.checkNetwork(item.value, &leg)
 	d.tryLeg(&leg)
 	return leg
 }

@@ -54,6 +54,9 @@ func Unchecked(m *manifest.Manifest, opts config.Options, selected []int, fence 
 		if leg.Expect.Writes != nil && !fence.SeesWrites {
 			settings = append(settings, fmt.Sprintf("expect.writes of leg %q", leg.Name))
 		}
+		if leg.HTTP && !fence.HoldsNetwork {
+			settings = append(settings, fmt.Sprintf("http of leg %q", leg.Name))
+		}
 		if leg.Network != nil && !*leg.Network && !fence.HoldsNetwork {
 			settings = append(settings, fmt.Sprintf("network: false of leg %q", leg.Name))
 		}

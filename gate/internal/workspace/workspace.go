@@ -33,6 +33,8 @@ type Base struct {
 	Scratch   *legs.Scratch
 	Candidate *subject.Subject // the subject that the verdict is about
 	Selected  []int            // indexes of the legs that will run
+	// ListRequests gives the legs that have no routes a server too, which refuses all.
+	ListRequests bool
 }
 
 // A Workspace is one copy of a subject, in one sandbox, behind one fence.
@@ -51,6 +53,7 @@ type Workspace struct {
 	copyVars, originalVars *manifest.Vars
 
 	runner *legs.Runner // nil unless the fence stands
+	routes routes
 	build  func() error // builds the sandbox, once for each time that the fence is raised
 
 	// These are set once the workspace is prepared.
@@ -110,8 +113,14 @@ func (w *Workspace) Open(fence legs.Fence, hold []*os.File) (err error) {
 	if !slices.ContainsFunc(m.Rewrite, func(c manifest.Rewrite) bool { return c.SeedLive || c.SeedPath != "" }) {
 		c.Meanwhile = func() { _ = w.build() } // Prepare gets the error
 	}
-	w.runner, err = legs.Open(c)
-	return err
+	if err := w.planRoutes(&c); err != nil {
+		return err
+	}
+	if w.runner, err = legs.Open(c); err != nil {
+		w.closeRoutes()
+		return err
+	}
+	return w.serveGateway()
 }
 
 // Prepare makes the workspace ready for a leg, if it is not yet. It calls [Workspace.Open] if nobody has.
@@ -161,6 +170,7 @@ func (w *Workspace) Evidence() ([]rewrite.Evidence, error) {
 
 // Close takes the fence down and removes the sandbox. It may be called twice.
 func (w *Workspace) Close() error {
+	defer w.closeRoutes()
 	runner := w.runner
 	if w.runner = nil; runner == nil {
 		return nil
