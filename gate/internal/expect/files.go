@@ -95,7 +95,14 @@ func glob(fsys fs.FS, pattern string, skipFolders bool) ([]string, error) {
 // globFS tells doublestar that a path through a plain file does not exist.
 type globFS struct{ fs.FS }
 
-func (g globFS) Stat(name string) (fs.FileInfo, error) { return notExist(fs.Stat(g.FS, name)) }
+// Stat finds a link to nothing by its name, as a wildcard would.
+func (g globFS) Stat(name string) (fs.FileInfo, error) {
+	info, err := notExist(fs.Stat(g.FS, name))
+	if errors.Is(err, fs.ErrNotExist) {
+		return notExist(fs.Lstat(g.FS, name))
+	}
+	return info, err
+}
 
 func (g globFS) ReadDir(name string) ([]fs.DirEntry, error) { return notExist(fs.ReadDir(g.FS, name)) }
 

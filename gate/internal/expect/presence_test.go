@@ -26,7 +26,7 @@ func judged(t *testing.T, want manifest.Expect, got Observed) string {
 func TestChangedCountAndLink(t *testing.T) {
 	dir := t.TempDir()
 	must(t, os.MkdirAll(dir+"/b/sub", 0o700), os.WriteFile(dir+"/b/1.tar", []byte("one"), 0o600), os.WriteFile(dir+"/b/2.tar", nil, 0o600),
-		os.Symlink("b/1.tar", dir+"/current"), os.Symlink("nowhere", dir+"/dangling"))
+		os.Symlink("b/1.tar", dir+"/current"), os.Symlink("nowhere", dir+"/dangling"), os.Symlink("nowhere", dir+"/b/sub/next"))
 	seen := Observed{Files: os.DirFS("/"), Changed: func(root string) ([]string, error) {
 		if root == dir+"/unseen" {
 			return nil, errors.New("the fence cannot tell")
@@ -57,7 +57,8 @@ func TestChangedCountAndLink(t *testing.T) {
 		{"b/*.tar", matcher{Count: new(2)}, ""},
 		{"b/*.tar", matcher{Count: new(1)}, "|1|2:\n" + dir + "/b/1.tar"},
 		{"b/*", matcher{Count: new(3)}, ""},
-		{"b/**", matcher{Count: new(3)}, ""},
+		{"b/**", matcher{Count: new(4)}, ""},
+		{"*/sub/next", matcher{Count: new(1), Link: new("nowhere")}, ""},
 		{"b/*.log", matcher{Count: new(0)}, ""},
 		{"b/*.log", matcher{Count: new(1)}, "|1|0"},
 		{"b/*.tar", matcher{Count: new(2), Empty: no}, "2.tar empty"},

@@ -137,6 +137,7 @@ func (d *decoder) command(f field) []string {
 	} else if len(argv) == 0 {
 		d.failf(f.value, "a # starts a comment", "%s is empty", f.label())
 	}
+	d.checkSpaces(f.value, line, len(argv))
 	for _, word := range argv {
 		d.checkArgument(f.value, d.note(f.value, word))
 	}

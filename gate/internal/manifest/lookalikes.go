@@ -111,6 +111,27 @@ func checkFlag(flag string) *fault {
 	return nil
 }
 
+// checkSpaces warns of a command that seems to have more words than it has.
+func (d *decoder) checkSpaces(n *yaml.Node, command string, words int) {
+	at := strings.IndexFunc(command, isOddSpace)
+	if at < 0 {
+		return
+	}
+	if seeming, _ := split(strings.Map(plainSpace, command)); len(seeming) > words {
+		_, what := firstLookalike(command[at:])
+		d.warn(n, faultf("type a plain space, or put the word in quotes", "the command %s holds %s, which ends no word", quote(command), what))
+	}
+}
+
+func isOddSpace(r rune) bool { return r > unicode.MaxASCII && unicode.IsSpace(r) }
+
+func plainSpace(r rune) rune {
+	if isOddSpace(r) {
+		return ' '
+	}
+	return r
+}
+
 // checkArgument warns of a word that only looks like a flag. A dry run with
 // such a flag would be a real one.
 func (d *decoder) checkArgument(n *yaml.Node, word string) {
@@ -119,7 +140,7 @@ func (d *decoder) checkArgument(n *yaml.Node, word string) {
 	if at < 0 || strings.Contains(name, " ") || isOtherScript(name) {
 		return
 	}
-	if looks := plain(name); len(looks) > 1 && looks[0] == '-' || strings.HasPrefix(looks, `"-`) || strings.Contains(looks, " -") {
+	if looks := plain(name); len(looks) > 1 && looks[0] == '-' || strings.HasPrefix(looks, `"-`) {
 		d.warn(n, faultf("if it is a flag, type it again in plain characters", "the argument %s holds %s", quote(name), what))
 	}
 }

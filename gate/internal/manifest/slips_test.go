@@ -143,6 +143,8 @@ func TestOtherSlips(t *testing.T) {
 		{withTop("refuse_flags: ['--only=a,b', '-Wl,-z', '-#', purge]"), "fine", ""},
 		{withLeg("run: $SUBJECT —dry-run"), "warning", "typographic dash"},
 		{withLeg("run: $SUBJECT x\u00a0--dry-run"), "warning", "no-break"},
+		{withLeg("run: sh\u00a0$SUBJECT"), "warning", "ends no word"},
+		{withLeg("run: x 'a\u00a0b'"), "fine", ""},
 		{withLeg("run: $SUBJECT --title=a–b '– a' – Bob’s"), "fine", ""},
 
 		{withLeg("shell:\n    echo a\n    false"), "warning", `5:5: YAML folds the lines of shell into one: "echo a false"`},
