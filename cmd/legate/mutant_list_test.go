@@ -71,6 +71,7 @@ func mutants() []mutant {
 		{"constant-mismatch", "gate/internal/judge/subject.go", "if e.Mismatch() {", "if false {", scripted("incident/mistyped_constant")},
 	}
 	all = append(all, deployMutants()...)
+	all = append(all, manifestMutants()...)
 	all = append(all, signMutants()...)
 	fields := suspect{"./watch/internal/stamps", "^TestEachFieldIsCompared$"}
 	for _, field := range []string{"Bytes", "Target", "Size", "Inode", "Links", "Mode", "Owner", "Xattrs", "Mtime", "Ctime"} {
