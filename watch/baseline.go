@@ -56,10 +56,24 @@ func (w *Watch) takeBaseline(ctx context.Context) (err error) {
 		w.before[i].Method = methodFor(r, w.before[i], w.mode)
 	}
 	w.divide(all)
-	if w.record == nil {
-		return nil
+	if w.state != nil {
+		if err := w.state.takeBaseline(ctx); err != nil {
+			return err
+		}
+		w.before = append(w.before, w.state.summaries()...)
 	}
-	return w.record.Save(ctx, w.plan, all)
+	return w.save(ctx, all)
+}
+
+// save puts the baseline of the protected paths in the record, if there is one.
+func (w *Watch) save(ctx context.Context, base stamps.Snapshot) error {
+	switch {
+	case w.record == nil:
+		return nil
+	case w.mode == stamps.ReachNothing: // the record is there only for the state
+		return w.record.Save(ctx, protect.NewPlan(nil), nil)
+	}
+	return w.record.Save(ctx, w.plan, base)
 }
 
 // divide sets a whole baseline, parted into what Check looks at and the rest.

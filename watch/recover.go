@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/legate-ci/legate/watch/internal/journal"
+	"github.com/legate-ci/legate/watch/internal/protect"
 	"github.com/legate-ci/legate/watch/internal/restore"
 	"github.com/legate-ci/legate/watch/internal/stamps"
 )
@@ -61,22 +62,27 @@ func Recover(ctx context.Context, stateDir string, set *Set, decision Decision) 
 
 func (n *otherRun) recover(ctx context.Context, decision Decision) Recovery {
 	result := Recovery{Run: n.run}
-	var base stamps.Snapshot
-	if n.corrupt == nil {
-		base, n.corrupt = n.ReadBaseline(n.plan)
+	var zones []*protect.Zone
+	bases := make([]stamps.Snapshot, len(n.parts))
+	for i, p := range n.parts {
+		if zones = append(zones, p.plan.Zones...); n.corrupt == nil {
+			bases[i], n.corrupt = p.record.ReadBaseline(p.plan)
+		}
 	}
 	if n.corrupt != nil {
 		result.Err = fmt.Errorf("the record %s is corrupt: %w; check the paths against its backup by hand, then recover with --accept", n.Dir, n.corrupt)
 		result.Backup = n.BackupDir()
 	} else {
-		trees, err := lockTrees(ctx, n.plan.Zones, Options{StateDir: n.StateDir()})
+		trees, err := lockTrees(ctx, zones, Options{StateDir: n.StateDir()})
 		if err != nil {
 			result.Open, result.Err = true, err
 			return result
 		}
 		defer trees.Release()
-		done := restore.UndoAbandoned(n.Record, n.plan, base, n.run.Deadline, decision == Force)
-		result.Restoration = restorationOf(done, n.Record, n.plan)
+		for i, p := range n.parts {
+			done := restore.UndoAbandoned(p.record, p.plan, bases[i], n.run.Deadline, decision == Force)
+			result.add(restorationOf(done, p.record, p.plan))
+		}
 	}
 	var err error
 	switch {

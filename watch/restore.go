@@ -41,6 +41,13 @@ func (r Restoration) Complete() bool {
 	return r.Err == nil && !slices.ContainsFunc(r.Outcomes, func(o Outcome) bool { return o.Err != nil })
 }
 
+// add joins the result of another restore by the same run to r.
+func (r *Restoration) add(more Restoration) {
+	r.Outcomes = append(r.Outcomes, more.Outcomes...)
+	slices.SortStableFunc(r.Outcomes, func(a, b Outcome) int { return strings.Compare(a.Path, b.Path) })
+	r.Displaced, r.Backup, r.Err = cmp.Or(r.Displaced, more.Displaced), cmp.Or(r.Backup, more.Backup), cmp.Or(r.Err, more.Err)
+}
+
 // Restore undoes the breaches that the last check found, and those that come to
 // light on the way, such as under a folder that was made unreadable. Unless
 // the result is complete, the record stays open.
@@ -50,7 +57,7 @@ func (w *Watch) Restore() Restoration {
 	if w.closed {
 		return Restoration{Err: errClosed}
 	}
-	if w.record == nil || !w.begun {
+	if w.mode == stamps.ReachNothing || !w.begun {
 		return Restoration{}
 	}
 	done := restore.Undo(w.record, w.plan, w.base, w.last)

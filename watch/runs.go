@@ -58,14 +58,40 @@ func pending(ctx context.Context, stateDir string, set *Set) error {
 	return err
 }
 
-// A otherRun is another run's record that concerns a set.
+// An otherRun is another run's record that concerns a set.
 type otherRun struct {
 	*journal.Record
 	run      Run
 	life     journal.Life
-	plan     *protect.Plan
+	parts    []part // the record itself, and then its State if it has one
 	corrupt  error
 	leftover bool // its run died before any work, or while removing it
+}
+
+// A part is a record or its State, with the paths that its head describes.
+type part struct {
+	record *journal.Record
+	set    *protect.Set
+	plan   *protect.Plan
+}
+
+func (n *otherRun) readHeads() error {
+	for r := n.Record; r != nil; r = r.State {
+		set, plan, err := r.ReadHead()
+		for _, p := range r.Head.Paths {
+			n.run.Paths = append(n.run.Paths, string(p.Path))
+		}
+		if err != nil {
+			return err
+		}
+		n.parts = append(n.parts, part{r, set, plan})
+	}
+	return nil
+}
+
+// collides reports whether the run and the set could be about one file.
+func (n *otherRun) collides(set *protect.Set) bool {
+	return slices.ContainsFunc(n.parts, func(p part) bool { return protect.Collide(set, p.set, p.plan) })
 }
 
 // eachAbandoned calls visit, with the journal locked, for each record whose owner is gone.
@@ -73,9 +99,9 @@ func eachAbandoned(ctx context.Context, stateDir string, set *Set, visit func(*o
 	if stateDir == "" || !journal.Exists(stateDir) {
 		return nil
 	}
-	var about *protect.Set
+	var about []*protect.Set
 	if set != nil {
-		about = &set.inner
+		about = append(about, &set.inner)
 	}
 	j, others, err := openJournal(ctx, stateDir, about)
 	if err != nil {
@@ -92,7 +118,7 @@ func eachAbandoned(ctx context.Context, stateDir string, set *Set, visit func(*o
 
 // openJournal locks the journal and returns the other runs, once those that are dying
 // have died or had their time.
-func openJournal(ctx context.Context, stateDir string, set *protect.Set) (*journal.Journal, []*otherRun, error) {
+func openJournal(ctx context.Context, stateDir string, sets []*protect.Set) (*journal.Journal, []*otherRun, error) {
 	stateDir, err := filepath.Abs(stateDir)
 	if err != nil {
 		return nil, nil, err
@@ -102,7 +128,7 @@ func openJournal(ctx context.Context, stateDir string, set *protect.Set) (*journ
 		if err != nil {
 			return nil, nil, journal.StateError(stateDir, err)
 		}
-		others, err := otherRuns(j, set)
+		others, err := otherRuns(j, sets)
 		if err != nil {
 			j.Close()
 			return nil, nil, journal.StateError(stateDir, err)
@@ -121,8 +147,9 @@ func openJournal(ctx context.Context, stateDir string, set *protect.Set) (*journ
 	}
 }
 
-// otherRuns returns the records that concern the set, and all that are left over.
-func otherRuns(j *journal.Journal, set *protect.Set) (others []*otherRun, err error) {
+// otherRuns returns the records that concern any of the sets, or with no sets
+// every record, and all that are left over.
+func otherRuns(j *journal.Journal, sets []*protect.Set) (others []*otherRun, err error) {
 	records, err := j.Records()
 	if err != nil {
 		return nil, err
@@ -138,18 +165,14 @@ func otherRuns(j *journal.Journal, set *protect.Set) (others []*otherRun, err er
 			others = append(others, n)
 			continue
 		}
-		var theirs *protect.Set
-		theirs, n.plan, n.corrupt = n.ReadHead()
+		n.corrupt = n.readHeads()
 		if _, open := r.Armed(); errors.Is(n.corrupt, os.ErrNotExist) && !open {
 			continue // its owner is removing it
 		}
-		if n.corrupt == nil && set != nil && !protect.Collide(set, theirs, n.plan) {
+		if n.corrupt == nil && sets != nil && !slices.ContainsFunc(sets, n.collides) {
 			continue
 		}
-		n.run = Run{Record: r.Dir, PID: n.Head.PID, Started: n.Head.Started, Label: armed.Label, Deadline: armed.Deadline}
-		for _, p := range n.Head.Paths {
-			n.run.Paths = append(n.run.Paths, string(p.Path))
-		}
+		n.run = Run{Record: r.Dir, PID: n.Head.PID, Started: n.Head.Started, Paths: n.run.Paths, Label: armed.Label, Deadline: armed.Deadline}
 		others = append(others, n)
 	}
 	return others, nil

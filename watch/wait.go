@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,30 +16,48 @@ import (
 
 // openRecord gives w a new record, once no live run may restore the same paths.
 func (w *Watch) openRecord(ctx context.Context, opts Options) (err error) {
-	if opts.StateDir == "" || opts.Restore != RestoreMetadata && opts.Restore != RestoreAll {
+	if opts.StateDir == "" || opts.Restore < RestoreNothing || opts.Restore > RestoreAll {
 		return fmt.Errorf("a watch that restores needs a state folder and a known mode, not %q and %d", opts.StateDir, opts.Restore)
 	}
 	if opts.StateDir, err = filepath.Abs(opts.StateDir); err != nil {
 		return err
 	}
-	if protected, ok := w.set.Overlaps(opts.StateDir); ok {
-		return &OverlapError{opts.StateDir, protected}
+	var zones []*protect.Zone
+	for _, set := range w.recordedSets() {
+		zones = append(zones, set.Current(true).Zones...)
 	}
-	if w.trees, err = lockTrees(ctx, w.set.Current(true).Zones, opts); err != nil {
+	for _, set := range append(w.recordedSets()[1:], w.set) {
+		if protected, ok := set.Overlaps(opts.StateDir); ok {
+			return &OverlapError{opts.StateDir, protected}
+		}
+	}
+	if w.trees, err = lockTrees(ctx, zones, opts); err != nil {
 		return err
 	}
-	if w.record, err = awaitRecord(ctx, w.set, opts); err != nil {
+	if err = w.awaitRecord(ctx, opts); err != nil {
 		w.trees.Release()
 	}
 	return err
 }
 
-// awaitRecord returns a new record, once the runs that share the state folder allow it.
-func awaitRecord(ctx context.Context, set *protect.Set, opts Options) (*journal.Record, error) {
+// recordedSets returns the paths that w may restore, and then any that it puts back.
+func (w *Watch) recordedSets() []*protect.Set {
+	sets := []*protect.Set{w.set}
+	if w.mode == stamps.ReachNothing {
+		sets[0] = &protect.Set{}
+	}
+	if w.state != nil {
+		sets = append(sets, w.state.set)
+	}
+	return sets
+}
+
+// awaitRecord makes w's record, once the runs that share the state folder allow it.
+func (w *Watch) awaitRecord(ctx context.Context, opts Options) error {
 	for {
-		r, ahead, err := tryRecord(ctx, opts.StateDir, set, stamps.Reach(opts.Restore))
+		ahead, err := w.tryRecord(ctx, opts.StateDir)
 		if ahead == nil {
-			return r, err
+			return err
 		}
 		if opts.Waiting != nil {
 			opts.Waiting(ahead.run)
@@ -47,20 +66,19 @@ func awaitRecord(ctx context.Context, set *protect.Set, opts Options) (*journal.
 			life, err := ahead.Life()
 			return life != journal.Alive, err
 		}); err != nil {
-			return nil, err
+			return err
 		}
 	}
 }
 
-// tryRecord returns a new record, or else a run to wait for.
-func tryRecord(ctx context.Context, stateDir string, set *protect.Set, mode stamps.Reach) (*journal.Record, *otherRun, error) {
-	j, others, err := openJournal(ctx, stateDir, set)
+// tryRecord makes w's record, or else returns a run to wait for.
+func (w *Watch) tryRecord(ctx context.Context, stateDir string) (ahead *otherRun, err error) {
+	j, others, err := openJournal(ctx, stateDir, w.recordedSets())
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	defer j.Close()
 	var abandoned []Run
-	var ahead *otherRun
 	for _, n := range others {
 		switch {
 		case n.leftover:
@@ -72,23 +90,37 @@ func tryRecord(ctx context.Context, stateDir string, set *protect.Set, mode stam
 		}
 	}
 	if len(abandoned) > 0 {
-		return nil, nil, &PendingError{abandoned}
+		return nil, &PendingError{abandoned}
 	} else if ahead != nil {
-		return nil, ahead, nil
+		return ahead, nil
 	}
-	p, err := set.Plan()
+	return nil, w.createRecord(j, stateDir)
+}
+
+// createRecord adds a record whose head tells other runs which paths are taken.
+func (w *Watch) createRecord(j *journal.Journal, stateDir string) error {
+	sets := w.recordedSets()
+	plans := make([]*protect.Plan, len(sets))
+	for i, set := range sets {
+		var err error
+		if plans[i], err = set.Plan(); err != nil {
+			return err
+		}
+	}
+	r, err := j.Create(journal.NewHead(sets[0], max(w.mode, stamps.ReachMetadata))) // the least that a record may say
 	if err != nil {
-		return nil, nil, err
+		return journal.StateError(stateDir, err)
 	}
-	r, err := j.Create(journal.NewHead(set, mode))
-	if err != nil {
-		return nil, nil, journal.StateError(stateDir, err)
+	if w.state != nil {
+		err = r.AddState(sets[1], plans[1])
+		w.state.record = r.State
 	}
-	if err := r.WriteHead(p); err != nil {
+	if err = cmp.Or(err, r.WriteHead(plans[0])); err != nil {
 		defer r.Release()
-		return nil, nil, journal.StateError(stateDir, errors.Join(err, r.Remove()))
+		return journal.StateError(stateDir, errors.Join(err, r.Remove()))
 	}
-	return r, nil, nil
+	w.record = r
+	return nil
 }
 
 // lockTrees returns once no run with another state folder may restore

@@ -48,6 +48,10 @@ type Options struct {
 	// RestoreNothing it is only read, and may be empty.
 	StateDir string
 	Restore  Restore
+	// State, if set, names paths that the work may really write. Whatever Restore
+	// says, they are recorded and backed up first, so StateDir is needed.
+	// See [Watch.StateChanges], [Watch.Seed] and [Watch.PutBack].
+	State *Set
 	// Waiting, if set, is told of each run that must end before this one starts.
 	// Of one with another state folder nothing is known: its Run is zero.
 	Waiting func(Run)
@@ -60,7 +64,8 @@ type Watch struct {
 	set    *protect.Set
 	mode   stamps.Reach
 	before []Summary
-	record *journal.Record // nil with RestoreNothing
+	record *journal.Record // nil if there is nothing to restore or put back
+	state  *state          // nil if there is none
 	trees  *treelock.Lock  // keeps out runs that have another state folder
 
 	mu      sync.Mutex
@@ -85,11 +90,14 @@ var errClosed = errors.New("the watch is closed")
 // ctx bounds Start alone.
 func Start(ctx context.Context, set *Set, opts Options) (_ *Watch, err error) {
 	w := &Watch{set: &set.inner, mode: stamps.Reach(opts.Restore)}
-	if w.mode == stamps.ReachNothing {
-		if err := pending(ctx, opts.StateDir, set); err != nil {
-			return nil, err
-		}
-	} else if err = w.openRecord(ctx, opts); err != nil {
+	w.state, err = newState(opts.State)
+	if err == nil && w.mode == stamps.ReachNothing {
+		err = pending(ctx, opts.StateDir, set)
+	}
+	if err == nil && (w.mode != stamps.ReachNothing || w.state != nil) {
+		err = w.openRecord(ctx, opts)
+	}
+	if err != nil {
 		return nil, err
 	}
 	for try := 1; ; try++ {
@@ -110,9 +118,12 @@ func (w *Watch) Arm(label string, deadline time.Time) error {
 	if w.closed {
 		return errClosed
 	}
+	began := time.Now()
+	w.last.Outwait()
+	deadline = deadline.Add(time.Since(began))
 	if w.record != nil {
 		if w.stale {
-			if err := w.record.Save(context.Background(), w.plan, w.base); err != nil {
+			if err := w.save(context.Background(), w.base); err != nil {
 				return err
 			}
 			w.stale = false
@@ -122,6 +133,9 @@ func (w *Watch) Arm(label string, deadline time.Time) error {
 		}
 	}
 	w.begun, w.unverified = true, true
+	if w.state != nil {
+		w.state.dirty = true
+	}
 	return nil
 }
 
@@ -186,7 +200,8 @@ func (w *Watch) check(reread func(*protect.Rule) bool) ([]Change, error) {
 	return changes(diffs), nil
 }
 
-// Before describes each protected path as it was at the start, in the set's order.
+// Before describes each protected path as it was at the start, in the set's
+// order, and then each path of [Options].State.
 func (w *Watch) Before() []Summary { return slices.Clone(w.before) }
 
 // After describes each protected path as it was last seen; call it after
@@ -195,14 +210,17 @@ func (w *Watch) After() []Summary {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	after := summarize(w.set.Rules, w.plan, stamps.Union(w.last, w.rest))
+	if w.state != nil {
+		after = append(after, w.state.summaries()...)
+	}
 	for i := range after {
 		after[i].Method = w.before[i].Method
 	}
 	return after
 }
 
-// LockFile returns a file for a supervisor of the work to inherit, or nil with
-// RestoreNothing. Should this process be killed, recovery waits until all who
+// LockFile returns a file for a supervisor of the work to inherit, or nil if there
+// is no record. Should this process be killed, recovery waits until all who
 // hold the file are gone. The work itself must not get it. Close closes it.
 func (w *Watch) LockFile() *os.File {
 	if w.record == nil {
@@ -212,7 +230,7 @@ func (w *Watch) LockFile() *os.File {
 }
 
 // Close lets other runs have the paths. It removes the record and the backup, unless work went
-// unchecked or a breach unrestored: then they stay for [Recover].
+// unchecked, a breach unrestored or state not put back: then they stay for [Recover].
 func (w *Watch) Close() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -223,7 +241,7 @@ func (w *Watch) Close() error {
 	}
 	defer w.trees.Release()
 	defer w.record.Release()
-	if w.unverified || w.breached {
+	if w.unverified || w.breached || w.state != nil && w.state.dirty {
 		return nil
 	}
 	return w.record.Remove()

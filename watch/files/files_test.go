@@ -90,6 +90,7 @@ func TestYoung(t *testing.T) {
 	}{
 		{fine, time.Millisecond, true}, {fine, -time.Hour, true}, {fine, 100 * time.Millisecond, false},
 		{whole, 1900 * time.Millisecond, true}, {whole, 3 * time.Second, false},
+		{whole + time.Second, time.Second, true}, {whole + time.Second, 1500 * time.Millisecond, false},
 	} {
 		if got := (files.Stamp{Ctime: int64(c.ctime)}).Young(time.Unix(0, int64(c.ctime+c.age))); got != c.want {
 			t.Errorf("ctime %v at the age of %v: young is %v", c.ctime, c.age, got)

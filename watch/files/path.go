@@ -4,6 +4,7 @@
 //   - link resolution: [Resolve], [ResolveIn] and [Follow];
 //   - what the kernel says of a file, and whether that can be trusted yet: [Stamp];
 //   - atomic writes: [Replace] and [WriteDurably];
+//   - faithful copies: [CopyData] and [Copier];
 //   - locks: [Lock];
 //   - extended attributes: [Xattrs].
 //

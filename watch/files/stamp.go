@@ -52,12 +52,23 @@ const Tick = 20 * time.Millisecond
 
 // Young reports whether a change made at now could leave the ctime as it is.
 // Finding a stamp unchanged proves nothing if it was young when it was taken.
-func (s Stamp) Young(now time.Time) bool {
-	step := Tick
-	if s.Ctime%int64(10*time.Millisecond) == 0 {
-		step = 2 * time.Second // a round time suggests a file system with a coarse clock
+func (s Stamp) Young(now time.Time) bool { return s.Ctime > now.Add(-s.clockStep()).UnixNano() }
+
+// Outwait returns once the stamp is no longer young, so that any further change
+// to the file has to move it. It takes about two seconds at most.
+func (s Stamp) Outwait() {
+	time.Sleep(min(time.Until(time.Unix(0, s.Ctime)), 0) + s.clockStep())
+}
+
+// clockStep bounds how long the file's clock can stand still. Some file systems
+// round times down, to as much as two seconds; a round ctime gives them away.
+func (s Stamp) clockStep() time.Duration {
+	for _, unit := range []time.Duration{2 * time.Second, time.Second, 100 * time.Millisecond, 10 * time.Millisecond} {
+		if s.Ctime%int64(unit) == 0 {
+			return unit + Tick
+		}
 	}
-	return s.Ctime > now.Add(-step).UnixNano()
+	return Tick
 }
 
 // Lstat stamps a path. Only the links above its last name are followed.
@@ -108,5 +119,14 @@ func OpenAt(dir int, name string, flags int) (fd int, err error) {
 		fd, err = unix.Openat(dir, name, flags|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0o600)
 		return err
 	})
+	return fd, err
+}
+
+// OpenToRead is [OpenAt] for reading. It leaves the atime alone where this user may ask for that.
+func OpenToRead(dir int, name string) (int, error) {
+	fd, err := OpenAt(dir, name, unix.O_RDONLY|noAtime)
+	if errors.Is(err, unix.EPERM) {
+		return OpenAt(dir, name, unix.O_RDONLY)
+	}
 	return fd, err
 }

@@ -8,8 +8,8 @@
 //
 // Links are resolved once, when files are selected. The read follows none, and
 // fails unless it finds the very file that was selected. It does not notice a
-// mount point below the root or a hard link to a file elsewhere, and it notices
-// a same-size overwrite during the read only if that moves a timestamp.
+// mount point below the root or a hard link to a file elsewhere. A same-size
+// overwrite during the read that moves no timestamp is left for [Capture.Changed] to find.
 package capture
 
 import (

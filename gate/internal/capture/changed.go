@@ -2,6 +2,7 @@ package capture
 
 import (
 	"errors"
+	"os"
 	"sync/atomic"
 	"time"
 
@@ -34,7 +35,7 @@ type Change struct {
 
 // Changed returns the originals that have changed on disk since they were read,
 // by name. It costs one lstat for each file and for each link on the way to
-// one; a file is read again only if its stamp has moved or is too young to trust.
+// one, which is also read; a file is read again only if its stamp has moved or is too young to trust.
 func (c *Capture) Changed() []Change {
 	var changes []Change
 	for _, o := range c.originals {
@@ -71,8 +72,8 @@ func (o *original) check() How {
 	for _, link := range o.links {
 		if now, err := files.Lstat(link.path); err != nil {
 			return lost(err)
-		} else if now != link.Stamp {
-			return Relinked
+		} else if target, _ := os.Readlink(link.path); now != link.Stamp || target != link.target {
+			return Relinked // on a coarse clock a new link can have the old one's stamp
 		}
 	}
 	was := o.at.Stamp

@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"errors"
 	"os"
 	"strings"
 	"testing"
@@ -93,4 +94,17 @@ func TestChangedMarksData(t *testing.T) {
 	c := tr.take(req)
 	tr.write("app/bin/site.conf", "")
 	tr.equal([]Change{{Name: "site.conf", Path: tr.path("app/bin/site.conf"), How: Edited, Data: true}}, c.Changed())
+}
+
+// A new link can get the old one's inode and, on a coarse clock, its times.
+func TestRelinkWithTheSameStamp(t *testing.T) {
+	tr := newTree(t, "app/bin/a.py", "app/bin/b.py")
+	main := tr.path("app/bin/main.py")
+	tr.must(errors.Join(os.Remove(main), os.Symlink("a.py", main)))
+	c := tr.take(tr.request())
+	tr.must(errors.Join(os.Remove(main), os.Symlink("b.py", main)))
+	c.originals[0].links[0].Stamp, _ = files.Lstat(main)
+	if got := c.Changed(); len(got) != 1 || got[0].How != Relinked {
+		t.Errorf("got %v", got)
+	}
 }

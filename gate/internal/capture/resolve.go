@@ -11,6 +11,7 @@ import (
 type place struct {
 	files.Stamp
 	path     string // absolute, with no link above its last component
+	target   string // the text of a link
 	previous *place
 }
 
@@ -28,7 +29,7 @@ func resolve(start *place, path string) (at *place, err error) {
 		return nil, trail.Err
 	}
 	for _, step := range trail.Visited {
-		at = &place{step.Stamp, step.Path, at}
+		at = &place{step.Stamp, step.Path, step.Target, at}
 	}
 	if at.path != trail.Path { // the path ends in ".."
 		at = &place{path: trail.Path, previous: at}

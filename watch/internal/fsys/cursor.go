@@ -73,11 +73,7 @@ func (c *Cursor) Open(dir, name string) (int, error) {
 	if err != nil {
 		return -1, err
 	}
-	fd, err := files.OpenAt(at, name, unix.O_RDONLY|noAtime)
-	if errors.Is(err, unix.EPERM) {
-		return files.OpenAt(at, name, unix.O_RDONLY)
-	}
-	return fd, err
+	return files.OpenToRead(at, name)
 }
 
 // OpenFile opens a name in dir with the given flags. A new file is private.

@@ -1,8 +1,8 @@
 package fsys
 
 import (
-	"bytes"
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"errors"
 	"io"
@@ -18,45 +18,23 @@ import (
 // A Sum is a SHA-256 digest.
 type Sum = [sha256.Size]byte
 
-// BufferSize suits the buffers that Read and Copy take.
-const BufferSize = 128 << 10
-
-// Read hashes an open file up to size, the bound that stops it chasing a
-// writer, and hands each piece to emit, if there is one.
-func Read(fd int, size int64, buf []byte, emit func(piece []byte, offset int64) error) (sum Sum, err error) {
+// Hash returns the digest of an open file up to size, the bound that stops it chasing a writer.
+func Hash(ctx context.Context, fd int, size int64, buf []byte) (sum Sum, err error) {
 	hash := sha256.New()
 	for offset := int64(0); offset < size; {
 		n, err := unix.Pread(fd, buf[:min(int64(len(buf)), size-offset)], offset)
 		if errors.Is(err, unix.EINTR) {
 			continue
-		} else if err != nil {
+		} else if err = cmp.Or(err, ctx.Err()); err != nil {
 			return sum, err
 		} else if n == 0 {
 			break
 		}
 		hash.Write(buf[:n])
-		if emit != nil {
-			if err := emit(buf[:n], offset); err != nil {
-				return sum, err
-			}
-		}
 		offset += int64(n)
 	}
 	hash.Sum(sum[:0])
 	return sum, nil
-}
-
-// Copy writes size bytes of src into the empty file dst and returns their
-// digest. Runs of zeros become holes, so a sparse file cannot fill the disk.
-func Copy(dst *os.File, src int, size int64, buf []byte) (Sum, error) {
-	sum, err := Read(src, size, buf, func(piece []byte, offset int64) error {
-		if len(piece) == len(buf) && piece[0] == 0 && bytes.Count(piece, []byte{0}) == len(piece) {
-			return dst.Truncate(offset + int64(len(piece)))
-		}
-		_, err := dst.WriteAt(piece, offset)
-		return err
-	})
-	return sum, err
 }
 
 // A Store is a private folder that holds copies under their full paths:
@@ -77,12 +55,10 @@ func (s *Store) Path(path string) string { return Join(s.Root, path[1:]) }
 func (s *Store) Open(path string) (int, error) { return s.at.Open(Split(s.Path(path))) }
 
 // PutFile stores an open file as the copy of path and returns its digest.
-func (s *Store) PutFile(path string, src int, size int64, buf []byte) (sum Sum, err error) {
-	err = s.create(path, func(dst *os.File) (err error) {
-		sum, err = Copy(dst, src, size, buf)
-		return err
-	})
-	return sum, err
+func (s *Store) PutFile(path string, src int, size int64, buf []byte) (Sum, error) {
+	digest := sha256.New()
+	err := s.create(path, func(dst *os.File) error { return files.CopyData(dst, src, size, buf, digest) })
+	return Sum(digest.Sum(nil)), err
 }
 
 // PutText stores text as the copy of path.

@@ -8,10 +8,7 @@ import (
 	"github.com/legate-ci/legate/watch/files"
 )
 
-const (
-	searchOnly = unix.O_RDONLY
-	noAtime    = 0
-)
+const searchOnly = unix.O_RDONLY
 
 // Mknod fails: macOS cannot make a FIFO or device relative to an open folder.
 func Mknod(int, string, files.Stamp) error { return errors.ErrUnsupported }

@@ -6,10 +6,7 @@ import (
 	"github.com/legate-ci/legate/watch/files"
 )
 
-const (
-	searchOnly = unix.O_PATH
-	noAtime    = unix.O_NOATIME
-)
+const searchOnly = unix.O_PATH
 
 // Mknod makes a FIFO or device like st in an open folder.
 func Mknod(at int, name string, st files.Stamp) error {

@@ -27,7 +27,7 @@ func backUp(ctx context.Context, root string, base stamps.Snapshot) error {
 	defer store.Close()
 	var at fsys.Cursor
 	defer at.Close()
-	buf := make([]byte, fsys.BufferSize)
+	buf := make([]byte, files.BufferSize)
 	for _, e := range base {
 		if err := ctx.Err(); err != nil {
 			return err
@@ -74,7 +74,7 @@ func OpenBackup(store *fsys.Store, e *stamps.Entry, buf []byte) (int, error) {
 	if err != nil {
 		return -1, fmt.Errorf("cannot open its backup: %w", err)
 	}
-	sum, err := fsys.Read(fd, e.Size, buf, nil)
+	sum, err := fsys.Hash(context.Background(), fd, e.Size, buf)
 	if err == nil && sum != e.Sum {
 		err = errors.New("its backup is damaged")
 	}
@@ -85,12 +85,14 @@ func OpenBackup(store *fsys.Store, e *stamps.Entry, buf []byte) (int, error) {
 	return fd, nil
 }
 
-// BackupDir returns the record's backup folder, or nothing if it has none.
+// BackupDir returns the record's backup folder, or else its State's, or else nothing.
 func (r *Record) BackupDir() string {
-	if _, err := os.Lstat(r.File(BackupFolder)); err != nil {
-		return ""
+	if _, err := os.Lstat(r.File(BackupFolder)); err == nil {
+		return r.File(BackupFolder)
+	} else if r.State != nil {
+		return r.State.BackupDir()
 	}
-	return r.File(BackupFolder)
+	return ""
 }
 
 const stateHint = "make room or give access there, or set XDG_STATE_HOME to another place"

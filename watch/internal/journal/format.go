@@ -21,6 +21,8 @@ import (
 
 const (
 	recordVersion = 1
+	stateVersion  = 2 // of a record with State, which a reader of version 1 would throw away
+	stateFolder   = "state"
 	headFile      = "record.json"
 	baselineFile  = "baseline.jsonl"
 	BackupFolder  = "backup"
@@ -128,8 +130,10 @@ func (r *Record) ReadHead() (*protect.Set, *protect.Plan, error) {
 	if err := json.Unmarshal(data, &r.Head); err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", headFile, err)
 	}
-	if r.Head.Version != recordVersion {
-		return nil, nil, fmt.Errorf("it has version %d, and this legate reads version %d", r.Head.Version, recordVersion)
+	if r.Head.Version == stateVersion && r.whole == nil {
+		r.State = &Record{Dir: r.File(stateFolder), whole: r}
+	} else if r.Head.Version != recordVersion {
+		return nil, nil, fmt.Errorf("it has version %d, and this legate reads versions %d and %d", r.Head.Version, recordVersion, stateVersion)
 	}
 	set := &protect.Set{}
 	for _, p := range r.Head.Paths {

@@ -2,6 +2,7 @@ package journal
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,6 +13,8 @@ import (
 
 	"github.com/legate-ci/legate/watch/files"
 	"github.com/legate-ci/legate/watch/internal/fsys"
+	"github.com/legate-ci/legate/watch/internal/protect"
+	"github.com/legate-ci/legate/watch/internal/stamps"
 )
 
 const (
@@ -27,6 +30,12 @@ const (
 type Record struct {
 	Dir  string
 	Head Head
+	// State, if the run lets its work write some paths, is the part of the record
+	// that puts those back. It has a head, a baseline and a backup of its own, in a
+	// folder inside this one, and shares the rest.
+	State *Record
+
+	whole *Record // of which this is the State
 
 	owner, shared, armed *os.File
 	label                string
@@ -165,9 +174,27 @@ func (r *Record) SetAside() error {
 	if err := os.Rename(r.Dir, kept); err != nil {
 		return err
 	}
-	r.Dir = kept
+	if r.Dir = kept; r.State != nil {
+		r.State.Dir = r.File(stateFolder)
+	}
 	return nil
 }
 
 // StateDir returns the state folder in which the record lies.
-func (r *Record) StateDir() string { return filepath.Dir(filepath.Dir(r.Dir)) }
+func (r *Record) StateDir() string { return filepath.Dir(filepath.Dir(cmp.Or(r.whole, r).Dir)) }
+
+// ID returns the run's name in the state folder.
+func (r *Record) ID() string { return filepath.Base(cmp.Or(r.whole, r).Dir) }
+
+// AddState gives a new record its State. It must come before [Record.WriteHead].
+func (r *Record) AddState(set *protect.Set, p *protect.Plan) error {
+	r.Head.Version = stateVersion
+	r.State = &Record{Dir: r.File(stateFolder), Head: NewHead(set, stamps.ReachAll), whole: r}
+	if err := os.Mkdir(r.State.Dir, 0o700); err != nil {
+		return err
+	}
+	return r.State.WriteHead(p)
+}
+
+// IsState reports whether r is the State of another record.
+func (r *Record) IsState() bool { return r.whole != nil }

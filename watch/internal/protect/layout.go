@@ -2,6 +2,7 @@ package protect
 
 import (
 	"io/fs"
+	"os"
 	"slices"
 	"time"
 
@@ -101,6 +102,11 @@ type dependency struct {
 
 func (w dependency) moved() bool {
 	now, _ := files.Lstat(w.Path)
+	if w.Target != "" { // a new link can get the old one's inode, and on a coarse clock its ctime
+		if target, _ := os.Readlink(w.Path); target != w.Target {
+			return true
+		}
+	}
 	return now.ID != w.ID || now.Kind() != w.Kind() || (w.listed || w.IsLink()) && now.Ctime != w.Ctime
 }
 

@@ -29,9 +29,9 @@ type repairer struct {
 }
 
 func newRepairer(rec *journal.Record) repairer {
-	id := filepath.Base(rec.Dir)
+	id := rec.ID()
 	return repairer{
-		backup: fsys.Store{Root: rec.File(journal.BackupFolder)}, buf: make([]byte, fsys.BufferSize),
+		backup: fsys.Store{Root: rec.File(journal.BackupFolder)}, buf: make([]byte, files.BufferSize),
 		temp: ".legate-" + id, displacedRoot: filepath.Join(rec.StateDir(), "displaced", id),
 		kept: map[string]string{}, dirty: map[string]bool{},
 	}
@@ -195,15 +195,14 @@ func (r *repairer) makeTemp(was *stamps.Entry) error {
 	if err != nil {
 		return err
 	}
-	_, err = fsys.Copy(dst, src, was.Size, r.buf)
+	err = files.CopyData(dst, src, was.Size, r.buf, nil)
 	// Its readers should never find it private. reset reports what fails here.
 	_, _ = dst.Chown(int(was.UID), int(was.GID)), unix.Fchmod(int(dst.Fd()), was.Perm()&0o777)
 	return errors.Join(err, dst.Close())
 }
 
 // overwrite puts bytes back in place, for the sake of the file's other names
-// and of those who hold it open. It truncates last, so that it needs no room
-// that the file does not have already.
+// and of those who hold it open. It needs no more room than the file once had.
 func (r *repairer) overwrite(d stamps.Diff) error {
 	was := d.Was
 	src, err := journal.OpenBackup(&r.backup, was, r.buf)
@@ -222,14 +221,7 @@ func (r *repairer) overwrite(d stamps.Diff) error {
 	if err != nil {
 		return err
 	}
-	_, err = fsys.Read(src, was.Size, r.buf, func(piece []byte, offset int64) error {
-		_, err := dst.WriteAt(piece, offset)
-		return err
-	})
-	if err == nil {
-		err = dst.Truncate(was.Size)
-	}
-	return errors.Join(err, dst.Close())
+	return errors.Join(files.CopyData(dst, src, was.Size, r.buf, nil), dst.Close())
 }
 
 // inFolder changes a folder's listing, making it writable for the moment if need be.

@@ -83,6 +83,9 @@ func (r *restorer) run() Result {
 	began, p := time.Now().Add(-files.Tick), r.plan
 	done := Result{Err: r.rounds(), Breaches: r.breaches, Failed: r.failed, Kept: r.kept}
 	done.Displaced = r.displaced
+	if r.record.IsState() {
+		r.removeNewParents()
+	}
 	if done.Err != nil || len(done.Failed) > 0 {
 		r.record.NoteSpan(journal.Span{From: began.UnixNano(), Until: time.Now().UnixNano()})
 		time.Sleep(files.Tick) // so that no later write can bear a ctime within the span

@@ -111,7 +111,7 @@ func (s Scan) list() (Snapshot, error) {
 	return slices.DeleteFunc(unique, func(e *Entry) bool { return e.Rule == nil }), nil
 }
 
-var buffers = sync.Pool{New: func() any { return new([fsys.BufferSize]byte) }}
+var buffers = sync.Pool{New: func() any { return new([files.BufferSize]byte) }}
 
 // stampAll fills the entries in, on several threads if there are many.
 func (s Scan) stampAll(ctx context.Context, found Snapshot) {
@@ -120,7 +120,7 @@ func (s Scan) stampAll(ctx context.Context, found Snapshot) {
 	work := func() {
 		var at fsys.Cursor
 		defer at.Close()
-		buf := buffers.Get().(*[fsys.BufferSize]byte)
+		buf := buffers.Get().(*[files.BufferSize]byte)
 		defer buffers.Put(buf)
 		for ctx.Err() == nil {
 			start := int(next.Add(batch)) - batch
@@ -225,7 +225,7 @@ func (s Scan) read(ctx context.Context, at *fsys.Cursor, e, prior *Entry, name s
 		e.HasXattrs = err == nil
 	}
 	if wantBytes && err == nil {
-		e.Sum, err = fsys.Read(fd, e.Size, buf, func([]byte, int64) error { return ctx.Err() })
+		e.Sum, err = fsys.Hash(ctx, fd, e.Size, buf)
 		e.Hashed = err == nil
 	}
 	after, statErr := files.Fstat(fd)

@@ -10,6 +10,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/legate-ci/legate/watch/files"
 	"github.com/legate-ci/legate/watch/internal/fsys"
@@ -133,4 +134,17 @@ func (s Snapshot) StartsDevice(e *Entry) bool {
 	}
 	parent, err := files.Lstat(e.Dir) // the root, which is seldom stamped
 	return err == nil && e.Dev != parent.Dev
+}
+
+// Outwait returns once a write to any file whose bytes are never read is sure
+// to move its stamp. On a coarse clock, one made too soon would go unseen.
+func (s Snapshot) Outwait() {
+	for _, e := range s {
+		if e.WasYoung && e.StampsOnly && !e.Busy && !e.OnTheWay && e.IsFile() && e.Young(time.Now()) {
+			e.Outwait()
+			if e.Young(time.Now()) {
+				return // its ctime lies in the future, and waiting for each such file would never end
+			}
+		}
+	}
 }

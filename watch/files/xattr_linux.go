@@ -1,5 +1,0 @@
-package files
-
-import "golang.org/x/sys/unix"
-
-const errNoXattr = unix.ENODATA
