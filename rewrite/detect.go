@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -17,7 +18,9 @@ type source struct {
 	language lang.Language // nil for a file that is only copied
 	// guessed is set when the interpreter came from the file, so that another may stand in for it.
 	guessed bool
-	result  lang.Result
+	// launcher is the command on the #! line, if that picks an interpreter and is not one itself.
+	launcher []string
+	result   lang.Result
 }
 
 // detect works out a file's language and interpreter: from what the user said, else from its #!
@@ -40,6 +43,9 @@ func detect(root string, f File, language, interpreter string) (*source, error) 
 		s.adopt(languageRunBy(s.Interpreter))
 	}
 	if command := shebang(f.Data); len(command) > 0 {
+		if python := launchedPython(command); python != "" {
+			s.launcher, command = command, []string{python}
+		}
 		named := languageRunBy(command[0])
 		s.adopt(named)
 		if s.Interpreter == "" && named != nil && s.is(named) {
@@ -135,4 +141,19 @@ func shebang(data []byte) []string {
 		}
 	}
 	return nil
+}
+
+// launchedPython returns the Python that stands in, for parsing, for a command such as `uv run`,
+// which runs a script in an environment of its own. For any other command it returns "".
+func launchedPython(command []string) string {
+	launchers := []string{"uv", "pipx", "poetry", "pdm", "pipenv", "hatch"}
+	if !slices.Contains(launchers, path.Base(command[0])) || !slices.Contains(command, "run") {
+		return ""
+	}
+	// A script may use the syntax of the version that it asks for.
+	asked := regexp.MustCompile(` (?:--python[ =]|-p ?|python)(?:python)?(3\.\d+)`).FindStringSubmatch(strings.Join(command, " "))
+	if asked == nil {
+		return "python3"
+	}
+	return "python" + asked[1]
 }

@@ -120,10 +120,31 @@ func (sb *Sandbox) Loader() ([]string, error) {
 // Build creates the sandbox with mode 0700. Its parent must exist; it may itself exist if it is empty.
 // The caller removes it, also after an error. A seed keeps its modes, so folders may be read-only.
 func (sb *Sandbox) Build() error {
-	if err := sb.build(); err != nil {
-		return fmt.Errorf("building the sandbox: %w", err)
+	_, err := sb.BuildWith(nil)
+	return err
+}
+
+// A Loss is something that a seed lacks and its live path has.
+type Loss struct {
+	Path string // the live path, or one under it
+	What string // such as "its owner"
+}
+
+// BuildWith is [Sandbox.Build], and also returns what could not be reproduced in the live seeds.
+// A seed's link to something outside the sandbox stays a link if keepLink accepts the real path of
+// its target: writes then go through it, and the caller must catch them. keepLink may be nil.
+func (sb *Sandbox) BuildWith(keepLink func(target string) bool) (losses []Loss, err error) {
+	var lost []mirror.Loss
+	if err = sb.build(); err == nil {
+		lost, err = sb.program.layout.Plant(sb.rt.Mirror, sb.seeds(), keepLink)
 	}
-	return nil
+	if err != nil {
+		return nil, fmt.Errorf("building the sandbox: %w", err)
+	}
+	for _, l := range lost {
+		losses = append(losses, Loss{sb.Live(l.Path), l.What})
+	}
+	return losses, nil
 }
 
 func (sb *Sandbox) build() error {
@@ -146,7 +167,7 @@ func (sb *Sandbox) build() error {
 			return err
 		}
 	}
-	return sb.program.layout.Build(sb.rt.Mirror, sb.seeds())
+	return sb.program.layout.Build(sb.rt.Mirror)
 }
 
 func isPythonPath(variable string) bool { return strings.HasPrefix(variable, "PYTHONPATH=") }
@@ -177,7 +198,7 @@ func (sb *Sandbox) seeds() []mirror.Seed {
 		switch c.Seed {
 		case "":
 		case SeedLive:
-			seeds = append(seeds, mirror.Seed{Name: c.Name, Path: i, From: c.Live, Optional: true, Except: c.Except})
+			seeds = append(seeds, mirror.Seed{Name: c.Name, Path: i, From: c.Live, Live: true, Except: c.Except})
 		default:
 			seeds = append(seeds, mirror.Seed{Name: c.Name, Path: i, From: c.Seed, Except: c.Except})
 		}

@@ -15,6 +15,9 @@ import (
 type Findings struct {
 	// Language and Interpreter are empty, like all the rest, for a file in no known language.
 	Language, Interpreter string
+	// Launcher is the command on its #! line, if that is one such as `uv run`, which also
+	// provides the script's packages. Interpreter then only parses it.
+	Launcher []string
 	// Constants are the names that seem to hold paths, each once, in source order.
 	Constants []Candidate
 	// Env names the environment variables that the script reads, sorted.
@@ -63,7 +66,7 @@ func Survey(ctx context.Context, script File, exec Exec) (*Findings, error) {
 		return nil, fmt.Errorf("reading %s: %w", script.Name, err)
 	}
 	found := &Findings{
-		Language: s.language.Identity().Name, Interpreter: s.Interpreter,
+		Language: s.language.Identity().Name, Interpreter: s.Interpreter, Launcher: s.launcher,
 		Constants: mergeCandidates(survey.Constants), Env: sortedSet(survey.Env), Options: sortedSet(survey.Options),
 	}
 	for _, helper := range survey.Helpers {

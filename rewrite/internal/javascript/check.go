@@ -5,6 +5,7 @@ import (
 	"context"
 	_ "embed"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"path"
 	"regexp"
@@ -95,6 +96,10 @@ func askNode(ctx context.Context, exec lang.Exec, node string, checks []*check) 
 	stdout, stderr, exit, err := exec(ctx, []string{node, "--experimental-vm-modules", "--no-warnings", "-"}, program)
 	if err != nil {
 		return err
+	}
+	const badOption = 9
+	if exit == badOption || exit != 0 && bytes.Contains(stderr, []byte("SyntaxError")) { // the check itself is too new for it
+		return errors.New("it is not Node.js 14 or later; set subject.interpreter to one that is")
 	}
 	var answers []answer
 	if exit != 0 || json.Unmarshal(stdout, &answers) != nil || len(answers) != len(checks) {

@@ -14,6 +14,7 @@ const (
 	shimFile     = "node-shim.cjs"
 	loaderFile   = "node-loader.cjs"
 	packagesFile = "node-packages.cjs"
+	startFile    = "node-start.cjs"
 	sandboxFile  = "node-sandbox.json"
 )
 
@@ -24,6 +25,8 @@ var (
 	loaderProgram []byte
 	//go:embed programs/node-packages.cjs
 	packagesProgram []byte
+	//go:embed programs/node-start.cjs
+	startProgram []byte
 )
 
 func (language) Support(rt *lang.Runtime) map[string][]byte {
@@ -31,6 +34,7 @@ func (language) Support(rt *lang.Runtime) map[string][]byte {
 		shimFile:     shimProgram,
 		loaderFile:   loaderProgram,
 		packagesFile: packagesProgram,
+		startFile:    startProgram,
 		sandboxFile:  describe(rt),
 	}
 }
@@ -75,6 +79,6 @@ func (language) Env(rt *lang.Runtime, original bool, getenv func(string) string)
 	if original {
 		return nil
 	}
-	quoted := strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(path.Join(rt.Home, packagesFile))
+	quoted := strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(path.Join(rt.Home, startFile))
 	return []string{strings.TrimSpace(`NODE_OPTIONS=--require "` + quoted + `" ` + getenv("NODE_OPTIONS"))}
 }

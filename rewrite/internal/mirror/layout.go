@@ -1,6 +1,7 @@
 // Package mirror lays live paths out under a sandbox folder, so that they keep their names and their
 // places relative to one another. [Plan] looks at the live paths once; [Layout.Build] makes their
-// parents and seeds in any number of sandboxes. No link that it makes leads out of the sandbox.
+// parents in any number of sandboxes, and [Layout.Plant] their seeds. No link that it makes leads out
+// of the sandbox, unless the caller asks for that.
 package mirror
 
 import (
@@ -66,9 +67,9 @@ func (l *Layout) place(p Path) string {
 	return p.Entry
 }
 
-// Build makes the links, the parents of every path, and the seeds under dir.
+// Build makes the links and the parents of every path under dir.
 // Files that are already there stay as they are.
-func (l *Layout) Build(dir string, seeds []Seed) error {
+func (l *Layout) Build(dir string) error {
 	for _, p := range l.Paths {
 		if err := os.MkdirAll(dir+path.Dir(l.place(p)), 0o755); err != nil {
 			return err
@@ -83,7 +84,7 @@ func (l *Layout) Build(dir string, seeds []Seed) error {
 			return err
 		}
 	}
-	return l.plant(dir, seeds)
+	return nil
 }
 
 // resolve follows the links in an absolute path as far as it exists, and notes in links each link

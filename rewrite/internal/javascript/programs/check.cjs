@@ -32,7 +32,7 @@ function check({ source, typed, goals }) {
       compilers[goal](source);
       return {};
     } catch (error) {
-      first ??= { ...fault(error), module: goal === "module" ? source : "" };
+      first = first ?? { ...fault(error), module: goal === "module" ? source : "" };
     }
   }
   return first;
