@@ -43,6 +43,8 @@ type Options struct {
 	Jobs int
 	// Against is a deployed subject to run the same legs on, and compare with.
 	Against string
+	// FailOnDiff fails a leg that ends differently for the subject given as Against.
+	FailOnDiff bool
 	// Update rewrites golden files.
 	Update bool
 	// Keep leaves the sandboxes on disk.
@@ -52,8 +54,8 @@ type Options struct {
 	Version string
 	// Progress is told what the run is doing. Calls never overlap.
 	Progress func(Event)
-	// ShowDiff is given, under the shadow fence, what each leg would have
-	// written. That may be live data, so no report holds it.
+	// ShowDiff is given, the diff of each file that a leg changed and the
+	// arguments of each stub that it called. That may be live data, so no report holds it.
 	ShowDiff func(leg, diff string)
 }
 
@@ -63,7 +65,7 @@ func (o Options) internal() config.Options {
 		Subject: o.Subject, Against: o.Against, Approved: o.Approved, Fence: o.Fence, Version: o.Version,
 		ReportDir: o.ReportDir, StateDir: o.StateDir, NoTrustCheck: o.NoTrustCheck, AllowUnchecked: o.AllowUnchecked,
 		Only: o.Only, Tags: o.Tags, Failed: o.Failed, FailFast: o.FailFast, Shard: o.Shard,
-		Repeat: o.Repeat, Jobs: o.Jobs, Update: o.Update, Keep: o.Keep, ShowDiff: o.ShowDiff, Strict: o.Strict,
+		Repeat: o.Repeat, Jobs: o.Jobs, Update: o.Update, Keep: o.Keep, FailOnDiff: o.FailOnDiff, ShowDiff: o.ShowDiff, Strict: o.Strict,
 		Signal: func(cause error) string {
 			signal, _ := errors.AsType[Interrupted](cause)
 			return string(signal)

@@ -15,6 +15,8 @@ type Plan struct {
 	Report *reports.Report
 	// Diffs has a unified diff for each file that the rewrite changes.
 	Diffs []string
+	// Marked is Diffs for people: each rewritten line is marked, without the code that redirects it.
+	Marked []string
 }
 
 // ExitCode is 0 if a run would start its legs, and otherwise what it would exit with.
@@ -29,6 +31,6 @@ func (p *Plan) ExitCode() int {
 // Plan admits the subject and routes the legs. It runs no leg, tries no fence
 // and writes nothing.
 func (g *Gate) Plan(ctx context.Context, opts Options) *Plan {
-	report, diffs := engine.Plan(ctx, g.loaded, opts.internal())
-	return &Plan{Report: report, Diffs: diffs}
+	report, diffs, marked := engine.Plan(ctx, g.loaded, opts.internal())
+	return &Plan{Report: report, Diffs: diffs, Marked: marked}
 }

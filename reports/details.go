@@ -3,6 +3,7 @@ package reports
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -23,7 +24,7 @@ func (r *Report) legDetails(p *page, l *Leg) {
 	}
 	p.end()
 	if l.Status != StatusPassed {
-		p.field(4, "argv", ShellWords(l.Argv...))
+		p.field(4, "argv", l.command())
 		p.field(4, "ended", l.ending())
 		p.field(4, "error", l.Error)
 	}
@@ -180,7 +181,11 @@ func (r *Report) refusal(p *page, f *Refusal) {
 	if f.File != "" || f.Line > 0 {
 		p.field(4, "at", position(cmp.Or(f.File, r.Manifest.Path), f.Line))
 	}
-	p.field(4, "argv", ShellWords(f.Argv...))
+	command := ShellWords(f.Argv...)
+	if i := slices.IndexFunc(r.Legs, func(l Leg) bool { return l.Name == f.Leg }); i >= 0 && command != "" {
+		command = cmp.Or(r.Legs[i].Command, command)
+	}
+	p.field(4, "argv", command)
 	p.field(4, "flag", f.Flag)
 	p.field(4, "path", f.Path)
 	if f.Reason == ReasonRefusedFlag && f.Path == "" { // a flag names no path, so show what was at stake

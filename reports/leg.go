@@ -1,5 +1,7 @@
 package reports
 
+import "cmp"
+
 // A Leg is what became of one leg of the manifest.
 type Leg struct {
 	Name       string   `yaml:"name"`
@@ -8,7 +10,8 @@ type Leg struct {
 	Route      Route    `yaml:"route,omitempty"`
 	Status     Status   `yaml:"status"`
 	Argv       []string `yaml:"argv"`
-	Exit       *int     `yaml:"exit,omitempty"` // nil if it did not exit
+	Command    string   `yaml:"command,omitempty" prose:"yes"` // Argv for people, with variables for the sandbox's paths
+	Exit       *int     `yaml:"exit,omitempty"`                // nil if it did not exit
 	Signal     string   `yaml:"signal,omitempty"`
 	TimedOut   bool     `yaml:"timed_out,omitempty"`
 	DurationMS int64    `yaml:"duration_ms"`
@@ -44,6 +47,9 @@ type Leg struct {
 	Hints []string `yaml:"hints,omitempty" prose:"yes"`
 	Rerun string   `yaml:"rerun,omitempty"` // a shell command that runs this leg again
 }
+
+// command is the leg's command for people. A report from before there was Command has only Argv.
+func (l *Leg) command() string { return cmp.Or(l.Command, ShellWords(l.Argv...)) }
 
 // Observed is a list in which nil means "not looked for" and empty means
 // "looked for, and there were none". Only the first is left out of a report.

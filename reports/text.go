@@ -125,7 +125,7 @@ func (r *Report) legLines(p *page, style Style) {
 		switch {
 		case l.Status != StatusPassed: // its details follow
 		case style.Verbose:
-			p.field(21, "argv", ShellWords(l.Argv...))
+			p.field(21, "argv", l.command())
 			l.listChanges(p, 21)
 		default:
 			l.listEffects(p, 21, maxEffectsUnderLine)

@@ -82,10 +82,13 @@ func wholeRunOptions() []option {
 		Flag:  usage.Flag{Name: "against", Arg: "PATH", Value: anyFile, Help: "run the same legs on this deployed subject, and show what differs"},
 		field: func(c *call) any { return &c.opts.Against },
 	}, {
+		Flag:  usage.Flag{Name: "fail-on-diff", Help: "with --against, fail a leg that differs in any way"},
+		field: func(c *call) any { return &c.opts.FailOnDiff },
+	}, {
 		Flag:  usage.Flag{Name: "keep", Help: "leave the sandbox on disk"},
 		field: func(c *call) any { return &c.opts.Keep },
 	}, {
-		Flag:  usage.Flag{Name: "show-diff", Help: "under shadow, print what each leg would have written on standard error"},
+		Flag:  usage.Flag{Name: "show-diff", Help: "print each changed file's diff and each stub's arguments on standard error"},
 		field: func(c *call) any { return &c.showDiff },
 	}, quietOption, verboseOption}
 }

@@ -20,7 +20,7 @@ func (c *call) observed() gate.Options {
 	}
 	if c.showDiff {
 		opts.ShowDiff = func(leg, diff string) {
-			c.Say("leg %q would have written:", leg)
+			c.Say("what leg %q did:", leg)
 			c.Err.Diff(diff)
 		}
 	}

@@ -18,8 +18,8 @@ func planCommand() command {
 			Name: "plan", Args: manyArgs, Operand: anyFolder,
 			Summary: "show each leg's route and the rewrite, and run nothing",
 			About: `Admits the subject and routes the legs as run would, then shows each leg's route
-				and argv (with $SANDBOX for the folder that a run would make), and the rewrite as a
-				diff. It runs no leg, tries no fence and writes no report.
+				and command, and the lines that the rewrite points into the sandbox; -v shows the copy's
+				true diff. It runs no leg, tries no fence and writes no report.
 				If run would be refused before its first leg, so is plan.
 
 				It takes the flags and the manifests of run, so that the one word can stand in for the other.`,
@@ -84,11 +84,15 @@ func (c *call) printPlan(plan *gate.Plan) {
 		}
 		fmt.Fprintf(&legs, "  %s %s\n", out.Paint(console.Cyan, fmt.Sprintf("%-9s", leg.Route)), name)
 		if !c.quiet {
-			fmt.Fprintf(&legs, "%12s$ %s\n", "", strings.ReplaceAll(shellWords(leg.Argv...), shellWords(report.Sandbox), "$SANDBOX"))
+			fmt.Fprintf(&legs, "%12s$ %s\n", "", reports.SanitizeLine(leg.Command))
 		}
 	}
 	out.Print("\n" + legs.String() + "\n")
-	for _, diff := range plan.Diffs {
+	diffs := plan.Marked
+	if c.verbose {
+		diffs = plan.Diffs
+	}
+	for _, diff := range diffs {
 		if !c.quiet {
 			out.Diff(diff + "\n")
 		}

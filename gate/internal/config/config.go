@@ -11,14 +11,20 @@ import (
 
 	"github.com/legate-ci/legate/gate/internal/manifest"
 	"github.com/legate-ci/legate/gate/internal/output"
+	"github.com/legate-ci/legate/gate/internal/problem"
 	"github.com/legate-ci/legate/legs"
 	"github.com/legate-ci/legate/watch"
+	"github.com/legate-ci/legate/watch/files"
 )
 
 // A Gate is a checked manifest, with what it takes from the environment.
 type Gate struct {
-	Manifest  *manifest.Manifest
-	Protected *watch.Set       // nil only in a gate whose manifest could not be read
+	Manifest *manifest.Manifest
+	// Protected is what no leg may write: rewrite and protect. State is what legs work on at its
+	// own paths, and Logs the part of that which a dry run may write. Watched is all of them:
+	// the real files that never change. They are nil in a gate whose manifest could not be read.
+	Protected, State, Logs, Watched *watch.Set
+
 	Masker    *output.Replacer // hides the manifest's secrets
 	Inherited []string         // what legs get of the environment, as it was at Load
 }
@@ -33,23 +39,58 @@ func Load(path string) (*Gate, error) {
 	if err != nil {
 		return nil, err
 	}
-	var paths []watch.Path
+	if err := checkState(m); err != nil {
+		return nil, err
+	}
+	var protected, state, logs []watch.Path
 	for _, c := range m.Rewrite {
-		paths = append(paths, watch.Path{Path: c.Live, Except: c.Except, Busy: c.Busy, StampsOnly: c.StampsOnly})
+		protected = append(protected, watch.Path{Path: c.Live, Except: c.Except, Busy: c.Busy, StampsOnly: c.StampsOnly})
 	}
 	for _, p := range m.Protect {
-		paths = append(paths, watch.Path{Path: p.Path, Glob: p.Glob, Except: p.Except, Busy: p.Busy, StampsOnly: p.StampsOnly})
+		protected = append(protected, watchPath(p))
 	}
-	protected, err := watch.NewSet(paths)
-	if err != nil {
-		return nil, err
+	for _, s := range m.State {
+		if state = append(state, watchPath(s.Protect)); s.Log {
+			logs = append(logs, watchPath(s.Protect))
+		}
 	}
 	var secrets []string
 	for _, name := range m.Secrets {
 		secrets = append(secrets, os.Getenv(name))
 	}
-	inherited := legs.Inherited(slices.Concat(m.PassEnv, m.Secrets))
-	return &Gate{Manifest: m, Protected: protected, Masker: output.NewMasker(secrets...), Inherited: inherited}, nil
+	g := &Gate{Manifest: m, Masker: output.NewMasker(secrets...), Inherited: legs.Inherited(slices.Concat(m.PassEnv, m.Secrets))}
+	set := func(paths []watch.Path) *watch.Set {
+		s, failed := watch.NewSet(paths)
+		err = cmp.Or(err, failed)
+		return s
+	}
+	g.Protected, g.State, g.Logs = set(protected), set(state), set(logs)
+	if g.Watched = g.Protected; state != nil { // a set surveys its folders, so two alike would double that work
+		g.Watched = set(slices.Concat(protected, state))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return g, nil
+}
+
+// checkState finds state entries that no run could honour.
+func checkState(m *manifest.Manifest) (err error) {
+	for _, s := range m.State {
+		switch path := files.Resolve(s.Path); {
+		case path == "/":
+			err = errors.Join(err, problem.New("list the folders that the script works on; `legate try` shows which they are",
+				"%s:%d: state cannot be /, since every file in it would be watched, the sandbox too", m.Path, s.Line))
+		case s.SeedPath != "" && (files.Within(files.Resolve(m.Subject.Path), path) || files.Within(files.Resolve(m.Dir), path)):
+			err = errors.Join(err, problem.New("seed only the folders that hold the script's data",
+				"%s:%d: the seed of %s would take the place of the subject or of the manifest's folder", m.Path, s.Line, s.Path))
+		}
+	}
+	return err
+}
+
+func watchPath(p manifest.Protect) watch.Path {
+	return watch.Path{Path: p.Path, Glob: p.Glob, Except: p.Except, Busy: p.Busy, StampsOnly: p.StampsOnly}
 }
 
 // Unreadable stands for the gate at path when its manifest cannot be loaded, so that a report can say why.
@@ -64,9 +105,15 @@ func Unreadable(path string) *Gate {
 // Mask hides the manifest's secrets in text.
 func (g *Gate) Mask(text string) string { return g.Masker.String(text) }
 
-// IsProtected reports whether an absolute path is live state.
+// IsProtected reports whether an absolute path is one that no leg may write.
 func (g *Gate) IsProtected(path string) bool {
 	_, covered := g.Protected.Covers(path)
+	return covered
+}
+
+// IsState reports whether a directory entry is state, which legs work on at its own path.
+func (g *Gate) IsState(path string) bool {
+	_, covered := g.State.CoversEntry(path)
 	return covered
 }
 

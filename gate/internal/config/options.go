@@ -26,7 +26,7 @@ type Options struct {
 	Failed, FailFast             bool
 	Shard                        *reports.Shard
 	Repeat, Jobs                 int
-	Update, Keep                 bool
+	Update, Keep, FailOnDiff     bool
 	Progress                     func(Event)
 	ShowDiff                     func(leg, diff string)
 
@@ -69,6 +69,8 @@ func (o Options) Check() error {
 		err = problem.New("give 1 or more", "--repeat and --jobs cannot be negative")
 	case o.Shard != nil && (o.Shard.Index < 1 || o.Shard.Index > o.Shard.Count):
 		err = problem.New("shards count from 1, as in 1/3", "there is no shard %s", o.Shard)
+	case o.FailOnDiff && o.Against == "":
+		err = problem.New("name the deployed subject with --against", "--fail-on-diff has nothing to compare with")
 	case o.Target != "" && partial:
 		err = problem.New("leave out --only, --tag, --failed, --shard, --update and --allow-unchecked", "deploy runs the whole gate")
 	}

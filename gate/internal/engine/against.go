@@ -2,18 +2,28 @@ package engine
 
 import (
 	"context"
-	"slices"
+	"fmt"
+	"path/filepath"
+	"strings"
 
 	"github.com/legate-ci/legate/gate/internal/compare"
+	"github.com/legate-ci/legate/gate/internal/effects"
 	"github.com/legate-ci/legate/gate/internal/manifest"
 	"github.com/legate-ci/legate/gate/internal/workspace"
+	"github.com/legate-ci/legate/legs"
 	"github.com/legate-ci/legate/reports"
 )
 
+// A baseline is how a leg ended for the subject given to --against.
+type baseline struct {
+	compare.Side
+	process *process
+}
+
 // runDeployed runs the leg for the subject given to --against, and returns how it ended,
-// or nil if there is nothing to compare with. The caller closes the side's files.
+// or nil if there is nothing to compare with. The caller closes its files.
 // Only a refusal, or a run that cannot go on, counts against the candidate.
-func (l *legRun) runDeployed(ctx context.Context, w *workspace.Workspace) *compare.Side {
+func (l *legRun) runDeployed(ctx context.Context, w *workspace.Workspace) *baseline {
 	if w == nil {
 		return nil
 	}
@@ -28,37 +38,84 @@ func (l *legRun) runDeployed(ctx context.Context, w *workspace.Workspace) *compa
 		l.notCompared("the subject given to --against did not run it to an end")
 		return nil
 	}
+	if other.seen.AfterDifference {
+		l.notCompared("for the subject given to --against, the fence was unlike the host")
+		return nil
+	}
 	side, err := p.sideWithFiles("deployed")
 	if err != nil {
 		l.notCompared(err)
 		return nil
 	}
-	return &side
+	return &baseline{side, p}
 }
 
 // compareWith records how the candidate's process differs from the deployed subject's.
 // A file stays different for all later legs, so reported keeps it to the leg where it became so.
-func (l *legRun) compareWith(deployed compare.Side, p *process, reported map[string]string) {
+func (l *legRun) compareWith(deployed *baseline, p *process, reported map[string]string) {
 	candidate, err := p.sideWithFiles("candidate")
 	var differences []reports.Difference
 	if err == nil {
 		defer candidate.Files.Close()
-		differences, err = compare.Runs(deployed, candidate, l.checks.Options)
+		differences, err = compare.Runs(deployed.Side, candidate, l.checks.Options)
 	}
 	if err != nil {
 		l.notCompared(err)
 	}
+	var found []reports.Difference
 	for _, d := range differences {
-		stream := slices.Contains([]string{"exit", "stdout", "stderr"}, d.What)
-		if told, ok := reported[d.What]; stream || !ok || told != d.Diff {
-			l.seen.Against = append(l.seen.Against, d)
+		isFile := filepath.IsAbs(d.What) || strings.HasPrefix(d.What, "$")
+		told, ok := reported[d.What]
+		if reported[d.What] = d.Diff; isFile && ok && told == d.Diff {
+			continue
 		}
-		reported[d.What] = d.Diff
+		if isFile && l.run.IsState(d.What) { // a passing leg's report must hold no live data
+			d.Diff = "the two leave this state differently; --show-diff prints what each wrote\n"
+		}
+		found = append(found, d)
+	}
+	found = append(found, compareEffects(deployed.process, p, differences, l.checks.Scrub)...)
+	if l.seen.Against = found; l.run.opts.FailOnDiff && len(found) > 0 {
+		l.seen.Failures = append(l.seen.Failures, reports.Failure{Check: "against", Message: "the candidate differs from the deployed subject, and --fail-on-diff was given"})
 	}
 }
 
+// compareEffects returns the difference between two processes' effects, if there is one that shown does not tell.
+func compareEffects(deployed, candidate *process, shown []reports.Difference, scrub *compare.Scrubber) []reports.Difference {
+	told := map[string]bool{} // the files that differ, and the folders above them
+	for _, d := range shown {
+		for path := d.What; filepath.IsAbs(path) && !told[path]; path = filepath.Dir(path) {
+			told[path] = true
+		}
+	}
+	side := func(p *process) effects.Side {
+		spell := p.workspace.Paths.Comparable.String
+		var changes []legs.Write
+		for _, c := range p.onHost {
+			if c.Path = spell(c.Path); !told[c.Path] {
+				c.Path = scrub.String(c.Path)
+				changes = append(changes, c)
+			}
+		}
+		s := effects.Side{Arguments: map[string]string{}}
+		s.Effects, s.Omitted = effects.List(changes, p.Result)
+		for stub, calls := range p.Calls {
+			s.Arguments[stub] = scrub.String(spell(string(calls)))
+		}
+		return s
+	}
+	if diff := effects.Compare(side(deployed), side(candidate)); diff != "" {
+		return []reports.Difference{{What: "effects", Diff: diff}}
+	}
+	return nil
+}
+
+// notCompared warns that a leg has no comparison. Under --fail-on-diff it then has no verdict.
 func (l *legRun) notCompared(why any) {
 	l.run.Warnf("leg %q could not be compared: %v", l.seen.Declared.Name, why)
+	if l.run.opts.FailOnDiff {
+		l.seen.Errors = append(l.seen.Errors, fmt.Errorf("it could not be compared: %v", why))
+	}
 }
 
 // sideWithFiles presents a process for comparison, with all that its workspace's legs have written.

@@ -45,7 +45,8 @@ func (l *legRun) check(p *process, want manifest.Expect, side string) {
 	got := expect.Observed{
 		Exit: p.Exit, Signal: p.SignalName(), TimedOut: p.TimedOut, Timeout: p.step.Timeout,
 		Stdout: p.Stdout, Stderr: p.Stderr, Files: p.workspace.Files(), Writes: p.writes,
-		Calls: func(stub string) (output.Content, error) { return bytes.NewReader(p.Calls[stub]), nil },
+		Changed: func(root string) ([]string, error) { return p.workspace.ChangedBelow(p.outcome, root) },
+		Calls:   func(stub string) (output.Content, error) { return bytes.NewReader(p.Calls[stub]), nil },
 	}
 	l.feedRequests(p, &want, &got)
 	result, err := expect.Check(want, got, expect.Options{
@@ -58,6 +59,7 @@ func (l *legRun) check(p *process, want manifest.Expect, side string) {
 	for _, failure := range result.Failures {
 		// Paths read as the manifest spells them, and so alike in every run.
 		failure.Check, failure.Message = portable.String(failure.Check), portable.String(failure.Message)
+		failure.Expected, failure.Actual, failure.Diff = p.workspace.Named(failure.Expected), p.workspace.Named(failure.Actual), p.workspace.Named(failure.Diff)
 		if side != "" {
 			failure.Check += " (" + side + ")"
 		}
@@ -93,10 +95,12 @@ func (l *legRun) runBoth(ctx context.Context, w *workspace.Workspace) *process {
 		return nil
 	}
 	l.check(original, original.step.Expect, "original")
+	onHost, omitted := seen.Effects, seen.EffectsOmitted
 	copied := l.start(ctx, w, true)
 	if copied == nil {
 		return nil
 	}
+	seen.Effects, seen.EffectsOmitted = onHost, omitted // on the host it is the original that runs
 
 	// The copy meets the original's expectations if its paths, read as live, do.
 	asLive := *copied

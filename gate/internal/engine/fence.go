@@ -30,7 +30,7 @@ func raiseFence(_ context.Context, r *run) error {
 		return problem.New("set TMPDIR to a folder that you can write", "cannot create the sandbox: %v", err)
 	}
 	r.Sandbox, r.SandboxKept = r.shared.Sandbox.Dir(), r.opts.Keep
-	existing, err := r.Protected.Existing()
+	existing, err := r.Watched.Existing()
 	if err != nil {
 		return err
 	}
@@ -46,7 +46,7 @@ func raiseFence(_ context.Context, r *run) error {
 	}
 	r.FenceNotes = fenceNotes(r)
 
-	err = preflight.Restorable(existing, r.Fence.Traits())
+	err = errors.Join(preflight.Restorable(existing, r.Fence.Traits()), preflight.State(r.Manifest, r.Fence))
 	unchecked := preflight.Unchecked(r.Manifest, r.opts, r.Selected.Legs, r.Fence.Traits())
 	if len(unchecked) == 0 || r.opts.AllowUnchecked {
 		r.Unchecked = unchecked
@@ -89,6 +89,10 @@ func fenceNotes(r *run) []string {
 	traits := r.Fence.Traits()
 	checksWrites := slices.ContainsFunc(r.Selected.Legs, func(i int) bool { return r.Manifest.Legs[i].Expect.Writes != nil })
 	notes := slices.Concat(traits.Notes, r.shared.Gaps(checksWrites))
+	if !traits.SeesWrites {
+		notes = append(notes, "effects are seen only on destinations, state, writable paths and stubs, so there is no warning "+
+			"of an undeclared file that a leg deletes or overwrites, nor of where the fence was unlike the host")
+	}
 	if !traits.InPlace && len(r.Manifest.Stubs) > 0 {
 		notes = append(notes, "stubs are only first on PATH: a call by absolute path runs the real command")
 	}

@@ -49,14 +49,14 @@ func startWatch(ctx context.Context, r *run) error {
 	if opts.StateDir, err = r.opts.StateFolder(); err != nil && opts.Restore != watch.RestoreNothing {
 		return err
 	}
-	w, err := watch.Start(ctx, r.Protected, opts)
+	w, err := watch.Start(ctx, r.Watched, opts)
 	var pending *watch.PendingError
 	if errors.As(err, &pending) {
 		return problem.Refused(preflight.OpenRestores(pending.Runs))
 	} else if err != nil {
 		return err
 	}
-	r.guard = &guard{watch: w, fence: r.Fence, protected: r.Protected.Paths(), readings: r.Readings}
+	r.guard = &guard{watch: w, fence: r.Fence, protected: r.Watched.Paths(), readings: r.Readings}
 	for i, before := range w.Before() {
 		p := &r.Readings[i]
 		p.Exists, p.Watch, p.Before = before.Exists, string(before.Method), stamp(before)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 
+	"github.com/legate-ci/legate/gate/internal/effects"
 	"github.com/legate-ci/legate/gate/internal/judge"
 	"github.com/legate-ci/legate/gate/internal/manifest"
 	"github.com/legate-ci/legate/gate/internal/output"
@@ -13,9 +14,6 @@ import (
 	"github.com/legate-ci/legate/legs"
 	"github.com/legate-ci/legate/reports"
 )
-
-// maxListedWrites bounds a leg's writes in the report. All of them are checked.
-const maxListedWrites = 1000
 
 // A legRun gathers what the judge needs to know of one run of one leg. That
 // takes one process, two for a compare leg, and one more under --against.
@@ -35,6 +33,8 @@ type process struct {
 	judge.Process
 	step      workspace.Step
 	workspace *workspace.Workspace
+	outcome   workspace.Outcome
+	onHost    []legs.Write     // its changes to files, by their live names
 	writes    []reports.Change // nil unless the fence sees writes
 	requests  *web.Record      // nil unless it had routes
 }
@@ -60,7 +60,7 @@ func (l *legRun) observe(ctx context.Context, where pair) {
 	if deployed != nil {
 		defer deployed.Files.Close()
 		if p != nil {
-			l.compareWith(*deployed, p, where.reported)
+			l.compareWith(deployed, p, where.reported)
 		}
 	}
 }
@@ -75,7 +75,7 @@ func (l *legRun) start(ctx context.Context, w *workspace.Workspace, neverOrigina
 	seen.Last = nil
 	step := w.Step(seen.Declared, !neverOriginal && (seen.Route == reports.RouteOriginal || seen.Route == reports.RouteBoth))
 	step.Command.NeverOriginal = neverOriginal
-	err := w.Prepare(r.Fence, r.guard.locks())
+	err := w.Prepare(ctx, r.Fence, r.guard.locks())
 	if err == nil {
 		err = r.guard.arm(r.Mask(step.Name), step.Timeout)
 	}
@@ -86,20 +86,23 @@ func (l *legRun) start(ctx context.Context, w *workspace.Workspace, neverOrigina
 
 	stdout, stderr := l.spool(), l.spool()
 	routes := w.BeginRoutes(&step)
-	result, err := w.Run(ctx, step, stdout, stderr)
-	if routing, refusal := judge.Route(result.Launch, err); refusal != nil { // an earlier leg has changed what its words mean
+	outcome, err := w.Run(ctx, step, stdout, stderr)
+	if routing, refusal := judge.Route(outcome.Launch, err); refusal != nil { // an earlier leg has changed what its words mean
 		seen.Routing, seen.Refused = routing, true
 		r.Refuse(judge.FirstRule(r.Gate, seen.Declared, refusal))
 	} else {
 		seen.Errors, l.fatal = append(seen.Errors, err), errors.Is(err, legs.ErrLost)
 	}
-	p := &process{step: step, workspace: w, Process: judge.Process{
-		Result: result, Command: step.Command, Stdout: stdout, Stderr: stderr,
-		Mirror: w.Sandbox.Mirror(), Masker: r.Masker, Portable: w.Paths.PortableMasked,
+	p := &process{step: step, workspace: w, outcome: outcome, Process: judge.Process{
+		Result: outcome.Result, Command: step.Command, Stdout: stdout, Stderr: stderr, Logs: outcome.Logs,
+		Mirror: w.Sandbox.Mirror(), Readable: w.Paths.Readable, Portable: w.Paths.PortableMasked,
 	}}
 	seen.Last, seen.Duration, seen.Killed = &p.Process, seen.Duration+p.Duration, seen.Killed+p.Killed
 	l.endRoutes(p, routes)
 	l.inspect(p)
+	if p.Duration > 0 {
+		l.noteEffects(p)
+	}
 	if err != nil || seen.Refused || l.fatal {
 		return nil
 	}
@@ -112,7 +115,7 @@ func (l *legRun) inspect(p *process) {
 	var refusals []reports.Refusal
 	if r.Fence.Traits().SeesWrites && p.Duration > 0 {
 		p.writes, refusals = judge.Writes(judge.Scene{Gate: r.Gate, Host: os.DirFS("/"), Left: w.Files(), InSubject: w.Subject.Holds}, p.Result)
-		l.listWrites(p)
+		l.seen.Writes = append(append([]reports.Change{}, l.seen.Writes...), p.writes...)
 	}
 	breaches, err := r.guard.check(l.halt)
 	refusals = append(refusals, breaches...)
@@ -138,7 +141,7 @@ func (l *legRun) inspect(p *process) {
 		l.seen.Failures = append(l.seen.Failures, judge.Shipped(r.Shown(path)))
 	}
 	if w.IsCandidate() {
-		touched := w.NewlyTouched()
+		touched := w.Touched(p.outcome)
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.Reached = r.Reached || p.Duration > 0 && p.Route != legs.Tool
@@ -148,23 +151,25 @@ func (l *legRun) inspect(p *process) {
 	}
 }
 
-// listWrites keeps a process's writes for the report, and shows them to a caller who asked.
-func (l *legRun) listWrites(p *process) {
-	r, name, writes := l.run, l.seen.Declared.Name, p.writes
-	if r.opts.ShowDiff != nil && len(writes) > 0 {
-		diff := p.workspace.Diff(writes[:min(len(writes), maxListedWrites)])
+// noteEffects keeps what a process did to the host, and where the fence was unlike it.
+func (l *legRun) noteEffects(p *process) {
+	r, w, seen := l.run, p.workspace, &l.seen
+	p.onHost = w.OnHost(p.outcome.Changes)
+	seen.Effects, seen.EffectsOmitted = effects.List(p.onHost, p.Result)
+	seen.Differences, seen.AfterDifference = append(seen.Differences, p.Differences...), w.Differed(p.Differences)
+	name := seen.Declared.Name
+	if w.IsCandidate() {
+		warnings, err := judge.Differences(name, p.Differences)
+		seen.Errors = append(seen.Errors, err)
+		r.Warn(append(warnings, judge.Undeclared(r.Gate, &p.step.Leg, p.outcome.Replaced)...)...)
+	} else {
+		name += ", on the deployed subject"
+	}
+	if diff := w.Show(p.outcome); diff != "" {
 		r.mu.Lock()
+		defer r.mu.Unlock()
 		r.opts.ShowDiff(r.Mask(name), diff)
-		r.mu.Unlock()
 	}
-	if !p.workspace.IsCandidate() {
-		return
-	}
-	if space := maxListedWrites - len(l.seen.Writes); len(writes) > space {
-		r.Warnf("leg %q made %d writes; the report lists the first %d", name, len(writes), space)
-		writes = writes[:space]
-	}
-	l.seen.Writes = append(append([]reports.Change{}, l.seen.Writes...), writes...)
 }
 
 // abandon ends the leg, and the run with it. It ignores nil.

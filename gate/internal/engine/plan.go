@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/legate-ci/legate/gate/internal/capture"
 	"github.com/legate-ci/legate/gate/internal/compare"
 	"github.com/legate-ci/legate/gate/internal/config"
 	"github.com/legate-ci/legate/gate/internal/judge"
@@ -14,8 +15,9 @@ import (
 )
 
 // Plan takes the steps of [Run] that come before the fence, and writes nothing.
-// Beside the report it returns a diff for each file that the rewrite changes.
-func Plan(ctx context.Context, g *config.Gate, opts config.Options) (report *reports.Report, diffs []string) {
+// Beside the report it returns two diffs for each file that the rewrite changes:
+// the true one, and one that only marks the lines.
+func Plan(ctx context.Context, g *config.Gate, opts config.Options) (report *reports.Report, diffs, marked []string) {
 	r := newRun(g, opts)
 	if r.Fail(r.begin(false)); !r.Stopped() {
 		r.Refuse(preflight.ReportDir(g, opts.ReportDir)...)
@@ -25,6 +27,7 @@ func Plan(ctx context.Context, g *config.Gate, opts config.Options) (report *rep
 		for i, file := range r.shared.Sandbox.Files() {
 			if file.Changed {
 				diffs = append(diffs, compare.TextDiff(file.Name, file.Name+" (the copy)", r.Candidate.Files[i].Bytes(), file.Data, r.Masker))
+				marked = append(marked, markSites(r, r.Candidate.Files[i])...)
 			}
 		}
 		r.Sandbox = r.shared.Sandbox.Dir()
@@ -32,7 +35,24 @@ func Plan(ctx context.Context, g *config.Gate, opts config.Options) (report *rep
 		foreseeUntouched(r)
 	}
 	r.finish()
-	return r.publish(ctx), diffs
+	return r.publish(ctx), diffs, marked
+}
+
+// markSites returns a diff in which each rewritten line of a file, if it has any, names its constant.
+func markSites(r *run, file capture.File) []string {
+	lines, names := strings.Split(string(file.Bytes()), "\n"), map[int][]string{}
+	for _, site := range r.Candidate.Program.Sites() {
+		if i := site.Line - 1; site.File == file.Name && i >= 0 && i < len(lines) && !slices.Contains(names[i], site.Name) {
+			names[i] = append(names[i], site.Name)
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	for i := range names {
+		lines[i] = strings.TrimSuffix(lines[i], "\r") + "    <- " + strings.Join(names[i], ", ") + " in the sandbox"
+	}
+	return []string{compare.TextDiff(file.Name, file.Name+" (the copy)", file.Bytes(), []byte(strings.Join(lines, "\n")), r.Masker)}
 }
 
 // foreseeRefusals warns of a leg that will not get the refusal it expects.

@@ -42,7 +42,7 @@ func routeLegs(_ context.Context, r *run) error {
 		case leg.Kind == manifest.Compare:
 			routing.Route = reports.RouteBoth
 		}
-		r.Routes[i] = routing
+		r.Routes[i], r.Commands[i] = routing, r.shared.Describe(leg, routing.Argv)
 	}
 	return errors.Join(errs...)
 }

@@ -20,7 +20,7 @@ func (c *checker) writes(want *manifest.Writes, got []reports.Change) {
 	var stray []reports.Change
 	leadsToAllowed := map[string]bool{}
 	for _, write := range got {
-		if !allowed(want.Globs, write.Path) {
+		if !Allowed(want.Globs, write.Path) {
 			stray = append(stray, write)
 			continue
 		}
@@ -42,8 +42,8 @@ func (c *checker) writes(want *manifest.Writes, got []reports.Change) {
 	})
 }
 
-// allowed reports whether a glob matches file or a folder above it.
-func allowed(globs []string, file string) bool {
+// Allowed reports whether a glob matches file or a folder above it.
+func Allowed(globs []string, file string) bool {
 	for {
 		if slices.ContainsFunc(globs, func(glob string) bool { return doublestar.MatchUnvalidated(path.Clean(glob), file) }) {
 			return true

@@ -32,6 +32,8 @@ func TestLeg(t *testing.T) {
 		"a check that was not made":       {judge.Observed{Last: ran(legs.Copy, 0, ""), Errors: unknown}, reports.StatusIncomplete, "out", 0},
 		"a leg that never started":        {judge.Observed{Errors: unknown}, reports.StatusIncomplete, "", 0},
 		"a failure outranks an error":     {judge.Observed{Failures: failure, Errors: unknown}, reports.StatusFailed, "", 0},
+		"a failure after a difference":    {judge.Observed{Failures: failure, AfterDifference: true}, reports.StatusIncomplete, "", 0},
+		"a pass after a difference":       {judge.Observed{AfterDifference: true}, reports.StatusPassed, "", 0},
 		"a refusal outranks a failure":    {judge.Observed{Failures: failure, Refused: true}, reports.StatusRefused, "", 0},
 		"the copy lacks a module":         {judge.Observed{Last: ran(legs.Copy, 1, "ModuleNotFoundError"), Failures: failure}, reports.StatusFailed, "out", 1},
 		"the original lacks a module too": {judge.Observed{Last: ran(legs.Original, 1, "ModuleNotFoundError"), Failures: failure}, reports.StatusFailed, "out", 0},
@@ -39,6 +41,41 @@ func TestLeg(t *testing.T) {
 		c.seen.Declared, c.seen.Fence = &manifest.Leg{Name: name}, legs.None
 		if got := judge.Leg(c.seen); got.Status != c.status || got.Stdout != c.stdout || len(got.Hints) != c.hints {
 			t.Errorf("%s: got %s, output %q and hints %q", name, got.Status, got.Stdout, got.Hints)
+		}
+	}
+}
+
+func TestHintsRestOnEvidence(t *testing.T) {
+	for name, c := range map[string]struct {
+		fence  legs.Fence
+		stderr string
+		effect reports.Effect
+		want   string
+	}{
+		"the script's own fault":           {legs.Shadow, "ZeroDivisionError", reports.Effect{}, ""},
+		"the same, under landlock":         {legs.Landlock, "ZeroDivisionError", reports.Effect{}, ""},
+		"a denied write":                   {legs.Landlock, "sh: cannot create x: Permission denied", reports.Effect{}, "landlock denied"},
+		"no name could be looked up":       {legs.Shadow, "curl: (6) Could not resolve host: x", reports.Effect{}, "no network"},
+		"the same, with the network":       {legs.None, "curl: (6) Could not resolve host: x", reports.Effect{}, ""},
+		"a blocked connection, in silence": {legs.Shadow, "", reports.Effect{Kind: reports.EffectConnection, Blocked: true}, "no network"},
+		"a blocked socket":                 {legs.Shadow, "", reports.Effect{Kind: reports.EffectSocket, Blocked: true}, "under sockets"},
+		"a socket that was reached":        {legs.Shadow, "", reports.Effect{Kind: reports.EffectSocket}, ""},
+	} {
+		got := strings.Join(judge.Leg(judge.Observed{
+			Declared: &manifest.Leg{}, Fence: c.fence, Failures: []reports.Failure{{}}, Effects: []reports.Effect{c.effect},
+			Last: &judge.Process{Stdout: strings.NewReader(""), Stderr: strings.NewReader(c.stderr)},
+		}).Hints, "; ")
+		if !strings.Contains(got, c.want) || c.want == "" && got != "" {
+			t.Errorf("%s: the hints are %q", name, got)
+		}
+	}
+}
+
+func TestADifferenceThatMayHideAWriteIsNoPass(t *testing.T) {
+	for _, hides := range []bool{false, true} {
+		warnings, err := judge.Differences("leg", []legs.Difference{{Path: "/a", Message: "odd", MayHideWrite: hides}})
+		if len(warnings) != 1 || (err != nil) != hides {
+			t.Errorf("may hide a write: %t; got warnings %q and error %v", hides, warnings, err)
 		}
 	}
 }
@@ -70,10 +107,15 @@ func TestWrites(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	state, _ := watch.NewSet([]watch.Path{{Path: "/no/state"}})
+	logs, _ := watch.NewSet([]watch.Path{{Path: "/no/state/logs/app"}})
 	disk := fstest.MapFS{"no/app/db": {}}
 	scene := judge.Scene{
-		Gate: &config.Gate{Manifest: &manifest.Manifest{}, Protected: protected}, Host: disk, Left: disk,
+		Gate: &config.Gate{Manifest: &manifest.Manifest{}, Protected: protected, Watched: protected, State: state, Logs: logs}, Host: disk, Left: disk,
 		InSubject: func(path string) bool { return path == "/no/job.sh" },
+	}
+	dry := func(writes ...legs.Write) legs.Result {
+		return legs.Result{Launch: legs.Launch{Route: legs.Original}, Writes: writes}
 	}
 	wrote := func(writes ...legs.Write) legs.Result { return legs.Result{Writes: writes} }
 	for name, c := range map[string]struct {
@@ -89,6 +131,9 @@ func TestWrites(t *testing.T) {
 		"an exception":                      {wrote(legs.Write{Path: "/no/spool/a.tmp", Change: "created"}), 1, ""},
 		"an exception that came and went":   {wrote(legs.Write{Path: "/no/spool", Change: legs.Touched, Dir: true}), 0, ""},
 		"a link to a folder, above":         {wrote(legs.Write{Path: "/no/app", Change: "created"}), 1, "breach"},
+		"state":                             {wrote(legs.Write{Path: "/no/state/a", Change: "created"}), 1, ""},
+		"state, in a dry run":               {dry(legs.Write{Path: "/no/state/a", Change: "created"}), 1, "breach"},
+		"a new log, in a dry run":           {dry(legs.Write{Path: "/no/state/logs", Change: "created", Dir: true}, legs.Write{Path: "/no/state/logs/app", Change: "created"}), 2, ""},
 		"the subject":                       {wrote(legs.Write{Path: "/no/job.sh", Change: "modified"}), 1, "subject_changed"},
 		"a rename onto a protected file":    {legs.Result{Moves: []legs.Move{{Path: "/no/app/db"}}}, 0, "breach"},
 		"a rename of its folder":            {legs.Result{Moves: []legs.Move{{Path: "/no/app", Away: true}}}, 0, "breach"},

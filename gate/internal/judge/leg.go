@@ -9,11 +9,11 @@ import (
 	"cmp"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/legate-ci/legate/gate/internal/effects"
 	"github.com/legate-ci/legate/gate/internal/manifest"
 	"github.com/legate-ci/legate/gate/internal/output"
 	"github.com/legate-ci/legate/legs"
@@ -39,6 +39,12 @@ type Observed struct {
 	Killed   int
 	Writes   reports.Observed[reports.Change]
 
+	Effects        reports.Observed[reports.Effect]
+	EffectsOmitted int
+	Differences    []legs.Difference
+	// AfterDifference says that the fence was unlike the host, for this leg or an earlier one in its sandbox.
+	AfterDifference bool
+
 	Passed   int // checks
 	Failures []reports.Failure
 	DiffKeys []string
@@ -57,10 +63,11 @@ type Process struct {
 	legs.Result
 	Command        legs.Leg
 	Stdout, Stderr output.Content
+	Logs           []reports.LogTail
 	// Mirror is the folder of the sandbox that stands for the host's root.
 	Mirror string
-	// Masker hides secrets. Portable does too, and makes paths alike in every run.
-	Masker, Portable *output.Replacer
+	// Both hide secrets. Readable spells paths for people, and Portable makes them alike in every run.
+	Readable, Portable *output.Replacer
 }
 
 // SignalName names the signal that ended the process, or is empty.
@@ -72,15 +79,23 @@ func (p *Process) SignalName() string {
 }
 
 // Leg gives a leg its result. A refusal outranks a failed check, which outranks
-// a check that could not be made. Only a leg that did not pass keeps any output.
+// a check that could not be made. A failure that the fence may have caused counts
+// as such a check. Only a leg that did not pass keeps any output.
 func Leg(o Observed) reports.Leg {
 	leg := reports.Leg{
 		Name: o.Declared.Name, Line: o.Declared.Line, Kind: string(o.Declared.Kind), Route: o.Route, Argv: o.Argv,
-		Watched: o.Duration > 0, DurationMS: o.Duration.Milliseconds(), Killed: o.Killed, Writes: o.Writes,
+		Watched: o.Duration > 0, DurationMS: o.Duration.Milliseconds(), Killed: o.Killed, Writes: effects.Writes(o.Writes),
+		Effects: o.Effects, EffectsOmitted: o.EffectsOmitted,
 		ChecksPassed: o.Passed, ChecksFailed: len(o.Failures), Failures: o.Failures,
 		DiffKeys: o.DiffKeys, Against: o.Against, Updated: o.Updated, Hints: o.Hints,
 	}
+	for _, d := range o.Differences {
+		leg.Differences = append(leg.Differences, reports.FenceDifference{Path: d.Path, Message: d.Message})
+	}
 	p, err := o.Last, errors.Join(o.Errors...)
+	if len(o.Failures) > 0 && o.AfterDifference {
+		err = errors.Join(err, errors.New("it failed after the fence was unlike the host, so on the host it might pass; the warnings say where"))
+	}
 	if p != nil && p.Duration > 0 {
 		err = errors.Join(err, describe(&leg, p))
 	}
@@ -90,7 +105,7 @@ func Leg(o Observed) reports.Leg {
 	switch {
 	case o.Refused:
 		leg.Status = reports.StatusRefused
-	case len(o.Failures) > 0:
+	case len(o.Failures) > 0 && !o.AfterDifference:
 		leg.Status = reports.StatusFailed
 	case err != nil:
 		leg.Status = reports.StatusIncomplete
@@ -101,10 +116,10 @@ func Leg(o Observed) reports.Leg {
 		return leg
 	}
 	// An excerpt that cannot be read adds nothing to a leg that did not pass.
-	leg.Stdout, _ = output.Excerpt(p.Stdout, p.Masker)
-	leg.Stderr, _ = output.Excerpt(p.Stderr, p.Masker)
-	if leg.Status == reports.StatusFailed {
-		leg.Hints = slices.Concat(leg.Hints, copyHints(p, leg.Stderr), o.Fence.Hints(p.Command, leg.Stderr))
+	leg.Stdout, _ = output.Excerpt(p.Stdout, p.Readable)
+	leg.Stderr, _ = output.Excerpt(p.Stderr, p.Readable)
+	if leg.Logs = p.Logs; len(o.Failures) > 0 && !o.Refused {
+		leg.Hints = slices.Concat(leg.Hints, hints(o))
 	}
 	return leg
 }
@@ -119,16 +134,6 @@ func describe(leg *reports.Leg, p *Process) error {
 	leg.StdoutSize, leg.StdoutSHA256, outErr = output.Digest(p.Stdout, p.Portable)
 	leg.StderrSize, leg.StderrSHA256, errErr = output.Digest(p.Stderr, p.Portable)
 	return errors.Join(outErr, errErr)
-}
-
-// copyHints spots a copy that missed a file which lies beside the original.
-func copyHints(p *Process, stderr string) []string {
-	said := func(sign string) bool { return strings.Contains(stderr, sign) }
-	if p.Route == legs.Copy && (slices.ContainsFunc([]string{"ModuleNotFoundError", "Cannot find module", "Can't locate", "LoadError"}, said) ||
-		said("No such file") && said(p.Mirror)) {
-		return []string{"the copy has only what subject.include and subject.data list, and a destination starts absent unless it has a seed"}
-	}
-	return nil
 }
 
 // Repeated folds the runs of one leg under --repeat into one result: the first

@@ -59,7 +59,13 @@ func Constants(declared []manifest.Rewrite, evidence []rewrite.Evidence, touched
 				Message: fmt.Sprintf("%s was %s, and never %s: in production the subject would use a path that this gate does not guard",
 					e.Name, strings.Join(e.Others, " or "), declared[i].Live),
 			})
-		} else if run.Conclusive && !touched[e.Name] {
+			continue
+		}
+		if len(e.Others) > 0 {
+			warnings = append(warnings, fmt.Sprintf("%s was also %s in some leg: if production sets it so, the subject uses a path that this gate does not guard",
+				e.Name, strings.Join(e.Others, " or ")))
+		}
+		if run.Conclusive && !touched[e.Name] {
 			warnings = append(warnings, Untouched(e.Name))
 		}
 	}

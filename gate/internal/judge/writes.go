@@ -22,10 +22,11 @@ type Scene struct {
 }
 
 // Writes lists what a leg wrote behind a fence that sees writes. It refuses a
-// write that was meant for a protected path or for the subject. The list is never nil.
+// write that was meant for a protected path or for the subject, and a dry run's write to
+// state that is no log. The list is never nil.
 func Writes(s Scene, result legs.Result) (changes []reports.Change, refusals []reports.Refusal) {
 	changes = []reports.Change{}
-	breached := map[string]bool{}
+	breached, dryRun := map[string]bool{}, result.Route == legs.Original
 	breach := func(w legs.Write, protected string) {
 		if !breached[protected] {
 			breached[protected] = true
@@ -33,7 +34,10 @@ func Writes(s Scene, result legs.Result) (changes []reports.Change, refusals []r
 		}
 	}
 	for _, w := range result.Writes {
-		protected, covered := s.coversWrite(w)
+		protected, covered := s.coversWrite(s.Protected, w)
+		if !covered && dryRun && !s.isLog(w) {
+			protected, covered = s.coversWrite(s.State, w)
+		}
 		change := reports.Change{Path: w.Path, Change: reports.ChangeKind(w.Change)}
 		if w.Change == legs.Touched {
 			// What came and went in a folder may have been one of its exceptions.
@@ -54,7 +58,11 @@ func Writes(s Scene, result legs.Result) (changes []reports.Change, refusals []r
 		}
 	}
 	for _, m := range result.Moves {
-		if protected, covered := s.coversMove(m); covered && m.Away {
+		protected, covered := s.coversMove(s.Protected, m)
+		if !covered && dryRun && !s.isLog(legs.Write{Path: m.Path}) {
+			protected, covered = s.coversMove(s.State, m)
+		}
+		if covered && m.Away {
 			breach(legs.Write{Path: m.Path, Change: "tried to rename"}, protected)
 		} else if covered {
 			breach(legs.Write{Path: m.Path, Change: "tried to rename or link a file to"}, protected)
@@ -63,28 +71,37 @@ func Writes(s Scene, result legs.Result) (changes []reports.Change, refusals []r
 	return changes, refusals
 }
 
-// coversWrite reports whether a write changed something protected. A new link to
-// a folder does if a protected path lies below it: names appear there that no layer lists.
-func (s Scene) coversWrite(w legs.Write) (protected string, covered bool) {
-	if protected, covered = s.Protected.CoversEntry(w.Path); covered || w.Dir {
+// isLog reports whether a write was to a log, or made a folder on the way to one.
+func (s Scene) isLog(w legs.Write) bool {
+	_, covered := s.Logs.CoversEntry(w.Path)
+	if !covered && w.Dir && w.Change == string(reports.ChangeCreated) {
+		_, covered = s.Logs.Above(w.Path)
+	}
+	return covered
+}
+
+// coversWrite reports whether a write changed something in set. A new link to
+// a folder does if a path of the set lies below it: names appear there that no layer lists.
+func (s Scene) coversWrite(set *watch.Set, w legs.Write) (protected string, covered bool) {
+	if protected, covered = set.CoversEntry(w.Path); covered || w.Dir {
 		return protected, covered
 	}
-	if protected, covered = s.Protected.Above(w.Path); covered {
+	if protected, covered = set.Above(w.Path); covered {
 		info, err := fs.Stat(s.Left, w.Path[1:])
 		covered = err == nil && info.IsDir()
 	}
 	return protected, covered
 }
 
-// coversMove reports whether a move would have changed something protected.
-func (s Scene) coversMove(m legs.Move) (protected string, covered bool) {
-	if protected, covered = s.Protected.CoversEntry(m.Path); covered || !m.Away {
+// coversMove reports whether a move would have changed something in set.
+func (s Scene) coversMove(set *watch.Set, m legs.Move) (protected string, covered bool) {
+	if protected, covered = set.CoversEntry(m.Path); covered || !m.Away {
 		return protected, covered
 	}
-	if _, above := s.Protected.Above(m.Path); above {
-		for _, root := range s.Protected.Roots() {
+	if _, above := set.Above(m.Path); above {
+		for _, root := range set.Roots() {
 			if _, err := fs.Lstat(s.Host, root[1:]); err == nil && !covered && files.Within(root, m.Path) {
-				protected, covered = s.Protected.Covers(root)
+				protected, covered = set.Covers(root)
 			}
 		}
 	}
@@ -92,14 +109,14 @@ func (s Scene) coversMove(m legs.Move) (protected string, covered bool) {
 }
 
 func (s Scene) hasExceptions(protected string) bool {
-	return slices.ContainsFunc(s.Protected.Paths(), func(p watch.Path) bool { return p.Path == protected && len(p.Except) > 0 })
+	return slices.ContainsFunc(s.Watched.Paths(), func(p watch.Path) bool { return p.Path == protected && len(p.Except) > 0 })
 }
 
 // prevented is the refusal for a write that the fence kept from a protected path.
 func prevented(route legs.Route, w legs.Write, protected string) reports.Refusal {
 	hint := "list the constant that holds this path under rewrite, or stop the leg from writing it"
 	if route == legs.Original {
-		hint = "a dry run must write no live state: fix the subject, or take its flag out of dry_run_flags"
+		hint = "a dry run must write no live state: fix the subject, or take its flag out of dry_run_flags; a log belongs under state, with log: true"
 	}
 	if w.Change == legs.Touched {
 		hint += "; to read a database, open it read-only"

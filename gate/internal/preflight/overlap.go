@@ -15,6 +15,7 @@ import (
 	"github.com/legate-ci/legate/gate/internal/deploy"
 	"github.com/legate-ci/legate/gate/internal/problem"
 	"github.com/legate-ci/legate/reports"
+	"github.com/legate-ci/legate/watch"
 	"github.com/legate-ci/legate/watch/files"
 )
 
@@ -22,16 +23,20 @@ const targetHint = "deploy to a folder that holds no live state"
 
 // overlap returns a refusal if writing in path could really write a protected path.
 func overlap(g *config.Gate, what, path, hint string) []reports.Refusal {
-	if g.Protected == nil || path == "" {
+	if g.Watched == nil || path == "" {
 		return nil
 	}
-	protected, overlaps := g.Protected.Overlaps(config.Absolute(path))
+	protected, overlaps := g.Watched.Overlaps(config.Absolute(path))
 	if !overlaps {
 		return nil
 	}
+	kind := "protected path"
+	if slices.ContainsFunc(g.State.Paths(), func(p watch.Path) bool { return p.Path == protected }) {
+		kind = "state"
+	}
 	return []reports.Refusal{{
 		Reason: reports.ReasonOverlap, Path: protected, Hint: hint,
-		Message: fmt.Sprintf("%s, %s, overlaps the protected path %s", what, path, protected),
+		Message: fmt.Sprintf("%s, %s, overlaps the %s %s", what, path, kind, protected),
 	}}
 }
 

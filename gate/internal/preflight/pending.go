@@ -20,7 +20,7 @@ func Pending(ctx context.Context, g *config.Gate, opts config.Options) ([]report
 	if err != nil {
 		return nil, nil //nolint:nilerr // with no state folder there are no records
 	}
-	restores, restoreErr := watch.Pending(ctx, state, g.Protected)
+	restores, restoreErr := watch.Pending(ctx, state, g.Watched)
 	refusals := OpenRestores(restores)
 
 	concerned := []string{g.Manifest.Subject.Root}

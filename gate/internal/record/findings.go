@@ -36,11 +36,15 @@ func (f *Findings) Fail(err error) {
 	f.errors = append(f.errors, problem.List(err)...)
 }
 
-// Warn records warnings.
+// Warn records warnings, each once however often it is given.
 func (f *Findings) Warn(warnings ...string) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.warnings = append(f.warnings, warnings...)
+	for _, warning := range warnings {
+		if !slices.Contains(f.warnings, warning) {
+			f.warnings = append(f.warnings, warning)
+		}
+	}
 }
 
 // Warnf records one warning, formatted as by [fmt.Sprintf].

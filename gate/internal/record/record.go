@@ -43,8 +43,9 @@ type Results struct {
 	Unchecked   []string
 
 	// The legs, by their index in the manifest.
-	Routes []judge.Routing
-	Legs   []reports.Leg // one with no Status has not run
+	Routes   []judge.Routing
+	Commands []string      // for people
+	Legs     []reports.Leg // one with no Status has not run
 
 	// What legs showed of the candidate.
 	Reached  bool               // a leg named it
@@ -60,10 +61,10 @@ func Begin(g *config.Gate, opts config.Options) *Results {
 	count := len(g.Manifest.Legs)
 	r := &Results{
 		Started: time.Now(), Environment: provenance.Environment(g, opts.Version), Trust: reports.TrustNotReached, Approved: opts.Approved,
-		Routes: make([]judge.Routing, count), Legs: make([]reports.Leg, count), Touched: map[string]bool{},
+		Routes: make([]judge.Routing, count), Commands: make([]string, count), Legs: make([]reports.Leg, count), Touched: map[string]bool{},
 	}
-	if g.Protected != nil {
-		for _, p := range g.Protected.Paths() {
+	if g.Watched != nil {
+		for _, p := range g.Watched.Paths() {
 			_, err := os.Lstat(p.Path)
 			r.Readings = append(r.Readings, reports.Protected{Path: p.Path, Busy: p.Busy, Exists: err == nil})
 		}
@@ -110,6 +111,7 @@ func Report(g *config.Gate, opts config.Options, r *Results) *reports.Report {
 		} else if leg.Status != reports.StatusPassed {
 			leg.Rerun = rerunCommand(m, opts, r, declared)
 		}
+		leg.Command = r.Commands[i]
 		report.Legs[i] = leg
 	}
 	if g.Masker != nil {

@@ -27,6 +27,9 @@ func rerunCommand(m *manifest.Manifest, opts config.Options, r *Results, leg *ma
 	if opts.Rounds() > 1 {
 		add("--repeat", fmt.Sprint(opts.Rounds()))
 	}
+	if opts.FailOnDiff {
+		words = append(words, "--fail-on-diff")
+	}
 	if opts.NoTrustCheck {
 		words = append(words, "--no-trust-check")
 	}

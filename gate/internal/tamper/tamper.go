@@ -1,17 +1,14 @@
 // Package tamper notices what legs do to the files that they really can write.
 //
-// [Files] guards the copy of the subject, [Summary] tells whether a destination
-// was written, and [Search] finds rewritten bytes in writable folders.
+// [Files] guards the copy of the subject, a [Tree] lists what changed
+// in a folder, and [Search] finds rewritten bytes in writable folders.
 package tamper
 
 import (
 	"bytes"
-	"crypto/sha256"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"syscall"
 	"time"
 
@@ -74,16 +71,4 @@ func (f *file) intact() (bool, error) {
 	data := make([]byte, len(f.data)+1)
 	n, _ := io.ReadFull(r, data)
 	return bytes.Equal(data[:n], f.data), nil
-}
-
-// Summary is a value that changes when anything at or below path is written.
-func Summary(path string) string {
-	digest := sha256.New()
-	_ = filepath.WalkDir(path, func(name string, _ fs.DirEntry, err error) error {
-		if s, _, statErr := read(name); err == nil && statErr == nil {
-			fmt.Fprintf(digest, "%q %v\n", name, s)
-		}
-		return nil
-	})
-	return string(digest.Sum(nil))
 }

@@ -1,7 +1,11 @@
 package workspace
 
 import (
+	"strings"
+
+	"github.com/legate-ci/legate/gate/internal/manifest"
 	"github.com/legate-ci/legate/gate/internal/output"
+	"github.com/legate-ci/legate/reports"
 	"github.com/legate-ci/legate/watch/files"
 )
 
@@ -9,7 +13,9 @@ import (
 type Paths struct {
 	// Live reads each path in the sandbox's mirror as the live path that it stands for.
 	Live *output.Replacer
-	// Comparable does the same, and also makes alike whatever differs between two workspaces.
+	// Readable is Live, spells the rest of the sandbox $SANDBOX, and hides secrets.
+	Readable *output.Replacer
+	// Comparable is Live, and also makes alike whatever differs between two workspaces.
 	Comparable *output.Replacer
 	// Portable turns this run's paths into the manifest's variables, so that text is alike in every run.
 	Portable *output.Replacer
@@ -41,6 +47,30 @@ func (w *Workspace) newPaths() Paths {
 		Comparable: output.NewNormaliser(append(alike, mirror, "", sandbox.Dir(), "$SANDBOX")...),
 		Portable:   output.NewNormaliser(append(portable, sandbox.Dir(), "$SANDBOX", w.base.Scratch.Room(w.Name), "$SANDBOX/..")...),
 	}
+	p.Readable = output.Join(output.NewNormaliser(append(live, sandbox.Dir(), "$SANDBOX")...), w.base.Masker)
 	p.PortableMasked = output.Join(p.Portable, w.base.Masker)
 	return p
+}
+
+func (w *Workspace) newNames() *output.Replacer {
+	pairs := []string{w.Sandbox.Subject(), "$SUBJECT", w.Sandbox.Dir(), "$SANDBOX"}
+	for _, c := range w.base.Manifest.Rewrite {
+		pairs = append(pairs, w.Sandbox.Destinations()[c.Name], "$"+c.Name)
+	}
+	return output.NewNormaliser(pairs...)
+}
+
+// Named spells the sandbox's paths in text by the manifest's variables, and leaves all others.
+func (w *Workspace) Named(text string) string { return w.named.String(text) }
+
+// Describe gives a leg's command for people, from its arguments as they are run.
+// It leaves out what legate adds to shell text and to an import.
+func (w *Workspace) Describe(leg *manifest.Leg, argv []string) string {
+	switch leg.Kind {
+	case manifest.Shell:
+		return reports.ShellWords("sh", "-e", "-c", leg.Shell)
+	case manifest.Import:
+		return strings.TrimSuffix("import $SUBJECT; "+leg.Import, "; ")
+	}
+	return w.Named(reports.ShellWords(argv...))
 }

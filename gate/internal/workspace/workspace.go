@@ -7,6 +7,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -16,7 +17,9 @@ import (
 	"sync"
 
 	"github.com/legate-ci/legate/gate/internal/config"
+	"github.com/legate-ci/legate/gate/internal/effects"
 	"github.com/legate-ci/legate/gate/internal/manifest"
+	"github.com/legate-ci/legate/gate/internal/output"
 	"github.com/legate-ci/legate/gate/internal/problem"
 	"github.com/legate-ci/legate/gate/internal/subject"
 	"github.com/legate-ci/legate/gate/internal/tamper"
@@ -33,6 +36,7 @@ type Base struct {
 	Scratch   *legs.Scratch
 	Candidate *subject.Subject // the subject that the verdict is about
 	Selected  []int            // indexes of the legs that will run
+	ShowDiff  bool             // keep what [Workspace.Show] needs
 	// ListRequests gives the legs that have no routes a server too, which refuses all.
 	ListRequests bool
 }
@@ -49,9 +53,11 @@ type Workspace struct {
 
 	base  Base
 	rules legs.Rules
+	named *output.Replacer // spells paths in the sandbox by the manifest's variables
 	// The manifest's variables for a leg that runs the copy, and for one that runs the original.
 	copyVars, originalVars *manifest.Vars
 
+	traits legs.Traits  // of the fence
 	runner *legs.Runner // nil unless the fence stands
 	routes routes
 	build  func() error // builds the sandbox, once for each time that the fence is raised
@@ -59,7 +65,12 @@ type Workspace struct {
 	// These are set once the workspace is prepared.
 	copies  *tamper.Files
 	shipped *tamper.Search
-	seeded  map[string]string // by constant, a summary of each destination that no leg has changed yet
+	trees   []*tamper.Tree
+	viewer  *effects.Viewer // nil unless the run shows diffs
+
+	// What steps have done so far.
+	made     map[string]bool // the paths that they created outside the sandbox
+	differed bool            // the fence was unlike the host
 }
 
 // SandboxDir is where the workspace of a given name has its sandbox.
@@ -69,7 +80,7 @@ func SandboxDir(scratch *legs.Scratch, name string) string { return scratch.Room
 func New(base Base, s *subject.Subject, name string) *Workspace {
 	m, sandbox := base.Manifest, s.Program.Sandbox(SandboxDir(base.Scratch, name))
 	w := &Workspace{
-		base: base, Name: name, Subject: s, Sandbox: sandbox,
+		base: base, Name: name, Subject: s, Sandbox: sandbox, made: map[string]bool{},
 		copyVars:     m.Vars(sandbox.Subject(), sandbox.Dir(), sandbox.Destinations()),
 		originalVars: m.Vars(s.Path(), sandbox.Dir(), sandbox.Destinations()),
 		rules: legs.Rules{
@@ -79,6 +90,7 @@ func New(base Base, s *subject.Subject, name string) *Workspace {
 			Subject: legs.Subject{Original: s.Path(), Copy: sandbox.Subject(), Module: m.Subject.Module, Sourced: s.Program.Language() == "shell"},
 		},
 	}
+	w.named = w.newNames()
 	w.rules.Subject.Loader, w.NoLoader = sandbox.Loader()
 	for _, stub := range m.Stubs {
 		w.rules.Stubs = append(w.rules.Stubs, legs.Stub{Name: stub.Name, Exit: stub.Rules[0].Exit, Stdout: stub.Rules[0].Stdout, Stderr: stub.Rules[0].Stderr})
@@ -102,7 +114,7 @@ func (w *Workspace) Open(fence legs.Fence, hold []*os.File) (err error) {
 			return w.Sandbox.Env(route == legs.Original, getenv)
 		},
 	}
-	if fence.Traits().HasLayer {
+	if w.traits = fence.Traits(); w.traits.HasLayer {
 		w.planLayer(&c)
 	}
 	w.build = sync.OnceValue(func() error {
@@ -124,7 +136,7 @@ func (w *Workspace) Open(fence legs.Fence, hold []*os.File) (err error) {
 }
 
 // Prepare makes the workspace ready for a leg, if it is not yet. It calls [Workspace.Open] if nobody has.
-func (w *Workspace) Prepare(fence legs.Fence, hold []*os.File) error {
+func (w *Workspace) Prepare(ctx context.Context, fence legs.Fence, hold []*os.File) error {
 	if w.copies != nil {
 		return nil
 	}
@@ -136,13 +148,19 @@ func (w *Workspace) Prepare(fence legs.Fence, hold []*os.File) error {
 	if err := w.build(); err != nil {
 		return err
 	}
-	w.takeBaseline()
-	return nil
+	if err := w.takeBaseline(); err != nil {
+		return err
+	}
+	return w.plantSeeds(ctx)
 }
 
-// Run runs one step to its end, as [legs.Runner.Run] does.
-func (w *Workspace) Run(ctx context.Context, step Step, stdout, stderr io.Writer) (legs.Result, error) {
-	return w.runner.Run(ctx, step.Command, stdout, stderr)
+// Run runs one step to its end, with the errors of [legs.Runner.Run], and looks at what it changed.
+func (w *Workspace) Run(ctx context.Context, step Step, stdout, stderr io.Writer) (Outcome, error) {
+	sizes := w.logSizes()
+	result, err := w.runner.Run(ctx, step.Command, stdout, stderr)
+	outcome, unseen := w.observe(result)
+	outcome.Logs = w.logTails(outcome.Changes, sizes)
+	return outcome, cmp.Or(err, unseen)
 }
 
 // Files returns the file system as legs see it, from its root.

@@ -14,8 +14,8 @@ import (
 
 	"github.com/legate-ci/legate/gate/internal/compare"
 	"github.com/legate-ci/legate/gate/internal/draft"
+	"github.com/legate-ci/legate/gate/internal/effects"
 	"github.com/legate-ci/legate/gate/internal/output"
-	"github.com/legate-ci/legate/gate/internal/workspace"
 	"github.com/legate-ci/legate/legs"
 )
 
@@ -104,7 +104,7 @@ func (s *observation) record(w legs.Write, files fs.FS) {
 		return
 	}
 	write := draft.Write{Path: w.Path, Folder: w.Dir, Gone: w.Change == "deleted"}
-	content, done := workspace.FileContent(files, w.Path)
+	content, done := effects.Open(files, w.Path)
 	defer done()
 	if write.Filled = output.Size(content) > 0; write.Filled && len(s.samples) < mostSamples {
 		text, _ := io.ReadAll(io.LimitReader(output.Open(content), maxSample)) // a short sample only means fewer scrub rules

@@ -34,7 +34,7 @@ func (d *drafter) try(ctx context.Context, text *draft.Draft) (*reports.Report, 
 	}
 	opts := config.Options{Fence: string(legs.Shadow), NoTrustCheck: d.opts.NoTrustCheck, StateDir: d.scratch.Room("state")}
 	if d.real == nil || d.real.TimedOut {
-		report, _ := engine.Plan(ctx, g, opts)
+		report, _, _ := engine.Plan(ctx, g, opts)
 		return report, context.Cause(ctx)
 	}
 	return engine.Run(ctx, g, opts), context.Cause(ctx)

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/legate-ci/legate/legs/internal/fence"
 	"github.com/legate-ci/legate/legs/internal/fence/none"
@@ -36,7 +37,10 @@ func (Fence) Traits() fence.Traits {
 	}
 }
 
-func (Fence) Hints(fence.View, string) []string {
+func (Fence) Hints(_ fence.View, stderr string) []string {
+	if !slices.ContainsFunc([]string{"permission denied", "eacces", "cross-device link"}, func(sign string) bool { return strings.Contains(strings.ToLower(stderr), sign) }) {
+		return nil
+	}
 	return []string{"landlock denied any writes outside the sandbox: write under $SANDBOX, add the path to rewrite or writable, or run under shadow"}
 }
 

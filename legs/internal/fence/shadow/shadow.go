@@ -31,11 +31,7 @@ func (Fence) Traits() fence.Traits {
 	}
 }
 
-func (Fence) Hints(view fence.View, stderr string) []string {
-	hints := []string{"under shadow a leg has only loopback and no daemon sockets; network: true and sockets allow more"}
-	if view.Network {
-		hints = []string{"under shadow a leg reaches only the daemon sockets listed under sockets"}
-	}
+func (Fence) Hints(_ fence.View, stderr string) (hints []string) {
 	for _, known := range [][2]string{
 		{"value too large for defined data type", "shadow cannot copy up what has an owner or a group other than your own: add the path to rewrite or writable; for a new file, naming it in expect.writes is enough"},
 		{"device or resource busy", "under shadow, writable paths and the subject's rewritten files cannot be removed or renamed over; empty a folder instead"},

@@ -1,0 +1,74 @@
+package judge
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/legate-ci/legate/gate/internal/config"
+	"github.com/legate-ci/legate/gate/internal/effects"
+	"github.com/legate-ci/legate/gate/internal/expect"
+	"github.com/legate-ci/legate/gate/internal/manifest"
+	"github.com/legate-ci/legate/legs"
+	"github.com/legate-ci/legate/reports"
+	"github.com/legate-ci/legate/watch/files"
+)
+
+// maxNamed bounds the paths that one warning names.
+const maxNamed = 3
+
+// Undeclared returns the warning for a leg that deleted or overwrote files which the
+// manifest does not say it may, if it did. replaced lists its changes to files that were there.
+func Undeclared(g *config.Gate, leg *manifest.Leg, replaced []legs.Write) (warnings []string) {
+	if len(replaced) == 0 {
+		return nil
+	}
+	var declared []string // with their exceptions, which are declared too
+	for _, path := range g.Manifest.Writable {
+		declared = append(declared, files.Resolve(path))
+	}
+	for _, s := range g.Manifest.State {
+		declared = append(declared, files.Resolve(s.Path))
+	}
+	for _, c := range g.Manifest.Rewrite {
+		declared = append(declared, files.Resolve(c.Live))
+	}
+	stray := slices.DeleteFunc(slices.Clone(replaced), func(w legs.Write) bool {
+		if slices.ContainsFunc(declared, func(path string) bool { return files.Within(w.Path, path) }) ||
+			leg.Expect.Writes != nil && expect.Allowed(leg.Expect.Writes.Globs, w.Path) {
+			return true
+		}
+		_, watched := g.Watched.CoversEntry(w.Path) // state, or else a breach
+		return watched
+	})
+	if len(stray) == 0 {
+		return nil
+	}
+	list, _ := effects.List(stray, legs.Result{})
+	var named []string
+	for _, e := range list[:min(len(list), maxNamed)] {
+		named = append(named, map[bool]string{true: "deleted ", false: "overwrote "}[e.Change == reports.ChangeDeleted]+e.Target)
+	}
+	if len(list) > maxNamed {
+		named = append(named, "more")
+	}
+	return []string{fmt.Sprintf("leg %q %s, which the manifest does not declare; if it should, list that under state or expect.writes",
+		leg.Name, strings.Join(named, " and "))}
+}
+
+// Differences returns a warning for each place where the fence was unlike the host. The error
+// says that one could hide a write to a protected path, so that the leg cannot pass.
+func Differences(leg string, differences []legs.Difference) (warnings []string, err error) {
+	for _, d := range differences {
+		text := d.Message
+		if d.Path != "" {
+			text = d.Path + ": " + text
+		}
+		warnings = append(warnings, fmt.Sprintf("in leg %q the fence was unlike the host: %s", leg, text))
+		if d.MayHideWrite && err == nil {
+			err = errors.New("a write to a protected path may have gone unseen: " + text)
+		}
+	}
+	return warnings, err
+}

@@ -1,0 +1,76 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/legate-ci/legate/gate/internal/problem"
+	"github.com/legate-ci/legate/legs"
+	"github.com/legate-ci/legate/watch/files"
+)
+
+// plantSeeds puts each seed of the manifest's state in the layer, in place of the live files.
+func (w *Workspace) plantSeeds(ctx context.Context) error {
+	planted := false
+	for _, s := range w.base.Manifest.State {
+		// Without a layer, Files is the host itself.
+		if s.SeedPath == "" || !w.traits.HasLayer {
+			continue
+		}
+		if err := plant(w.Files(), s.SeedPath, s.Path); err != nil {
+			return problem.New("check that the seed can be read, and that this user may replace the state", "cannot seed %s: %v", s.Path, err)
+		}
+		planted = true
+	}
+	if !planted {
+		return nil
+	}
+	// The fence lists the layer's changes after a command, so an empty one takes those of the seeds.
+	result, err := w.runner.Run(ctx, legs.Leg{Shell: ":"}, io.Discard, io.Discard)
+	return cmp.Or(err, w.Absorb(result))
+}
+
+// plant replaces what a view has at path by a copy of seed.
+func plant(view fs.FS, seed, path string) error {
+	// An open folder of the view leads into the layer. Below it, no name may be a link, which would lead out to the host.
+	path = files.ResolveIn(view, path)
+	above := filepath.Dir(path)
+	folder, err := view.Open(cmp.Or(above[1:], "."))
+	for errors.Is(err, fs.ErrNotExist) {
+		above = filepath.Dir(above)
+		folder, err = view.Open(cmp.Or(above[1:], "."))
+	}
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	handle := fmt.Sprint("/proc/self/fd/", folder.(*os.File).Fd())
+	inLayer, _ := files.Rebase(path, above, handle)
+	if err := replace(inLayer, files.Resolve(seed)); err != nil {
+		return errors.New(strings.ReplaceAll(err.Error(), handle, strings.TrimSuffix(above, "/")))
+	}
+	return nil
+}
+
+func replace(path, seed string) error {
+	// A folder that is a mount point can be emptied but not removed.
+	if err := os.RemoveAll(path); err != nil && !errors.Is(err, syscall.EBUSY) {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	if info, err := os.Stat(seed); err != nil || info.IsDir() {
+		return cmp.Or(err, os.CopyFS(path, os.DirFS(seed)))
+	}
+	data, err := os.ReadFile(seed)
+	return cmp.Or(err, os.WriteFile(path, data, 0o666))
+}
