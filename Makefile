@@ -13,7 +13,7 @@ NFPM := $(TOOLS)/nfpm@v2.48.0/nfpm
 BUILD := CGO_ENABLED=0 go build -trimpath -buildvcs=false -ldflags '-s -w -X main.version=$(VERSION)'
 LONG_TEST := go test -v -timeout 0 -count=1
 
-.PHONY: build install demo test lint dist test-dist corpus bench soak mutants fuzz clean
+.PHONY: build install demo test lint dist test-dist test-container test-kernels corpus bench soak mutants fuzz clean
 
 build:
 	$(BUILD) -o .build/legate ./cmd/legate
@@ -38,6 +38,12 @@ dist: build $(NFPM)
 
 test-dist:
 	$(LONG_TEST) -tags dist -run '^TestDist' ./cmd/legate
+
+test-container:
+	CGO_ENABLED=0 $(LONG_TEST) -tags container -run '^TestContainer' ./cmd/legate
+
+test-kernels:
+	@.ci/kernels
 
 corpus:
 	$(LONG_TEST) -tags corpus -run '^TestCorpus' ./rewrite

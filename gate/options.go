@@ -12,7 +12,7 @@ import (
 type Options struct {
 	// Subject is gated in place of the manifest's, whose root moves with it.
 	Subject string
-	// Fence overrides the manifest's: auto, shadow, landlock or none.
+	// Fence overrides the manifest's: auto, shadow, seccomp, landlock or none.
 	Fence string
 	// ReportDir receives report.yaml, report.txt and junit.xml.
 	ReportDir string
@@ -24,6 +24,9 @@ type Options struct {
 	NoTrustCheck bool
 	// AllowUnchecked runs without the expectations that the fence cannot check.
 	AllowUnchecked bool
+	// Disposable says that this machine is a throwaway. Under a fence with no layer,
+	// legs' writes to what is not protected then really happen. Deploy does not take it.
+	Disposable bool
 	// Strict, if set, overrides the manifest's: a warning fails the run, and stops a deployment.
 	Strict *bool
 
@@ -62,7 +65,7 @@ type Options struct {
 // internal returns the options as the engine takes them.
 func (o Options) internal() config.Options {
 	opts := config.Options{
-		Subject: o.Subject, Against: o.Against, Approved: o.Approved, Fence: o.Fence, Version: o.Version,
+		Subject: o.Subject, Against: o.Against, Approved: o.Approved, Fence: o.Fence, Version: o.Version, Disposable: o.Disposable,
 		ReportDir: o.ReportDir, StateDir: o.StateDir, NoTrustCheck: o.NoTrustCheck, AllowUnchecked: o.AllowUnchecked,
 		Only: o.Only, Tags: o.Tags, Failed: o.Failed, FailFast: o.FailFast, Shard: o.Shard,
 		Repeat: o.Repeat, Jobs: o.Jobs, Update: o.Update, Keep: o.Keep, FailOnDiff: o.FailOnDiff, ShowDiff: o.ShowDiff, Strict: o.Strict,

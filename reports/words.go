@@ -47,6 +47,7 @@ type Fence string
 // The fences, strongest first.
 const (
 	FenceShadow   Fence = "shadow"
+	FenceSeccomp  Fence = "seccomp"
 	FenceLandlock Fence = "landlock"
 	FenceNone     Fence = "none"
 )

@@ -212,7 +212,7 @@ func TestWrongCalls(t *testing.T) {
 		"deploy --to out --update":       "deploy does not take --update",
 		"verify":                         "needs REPORT",
 		"verify a b":                     `the argument "b"`,
-		"verify a --fence auto":          "choose from shadow, landlock, none",
+		"verify a --fence auto":          "choose from shadow, seccomp, landlock, none",
 		"reproduce":                      "needs REPORT",
 		"merge":                          "needs REPORT",
 		"init job.sh extra":              "go after --",

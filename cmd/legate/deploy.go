@@ -11,6 +11,9 @@ func deployCommand() command {
 		o.barred = "only a pass of the whole gate is deployed; use `legate run` for a part"
 		options = append(options, o)
 	}
+	disposable := disposableOption()
+	disposable.barred = "a machine that is deployed to is not a throwaway"
+	options = append(options, disposable)
 	return command{
 		Command: usage.Command{
 			Name: "deploy", Summary: "run the whole gate, and install the bytes that passed",

@@ -29,11 +29,30 @@ func probeFence(fence string) (inKernel bool, err error) {
 	switch {
 	case errno != 0:
 		return errno == unix.EPERM, errno
+	case fence == "seccomp":
+		return true, probeListener()
 	case abi < 3:
 		return false, fmt.Errorf("the kernel has only ABI %d", abi)
 	}
 	return true, nil
 }
+
+// probeListener installs a filter that has a listener and matches nothing, on a thread that then ends.
+var probeListener = sync.OnceValue(func() error {
+	result := make(chan error)
+	go func() {
+		runtime.LockOSThread()
+		program := unix.SockFprog{Len: 1, Filter: &unix.SockFilter{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ALLOW}}
+		_ = unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) // if it fails, so does the next call
+		fd, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER, uintptr(unsafe.Pointer(&program)))
+		if errno != 0 {
+			result <- errno
+			return
+		}
+		result <- unix.Close(int(fd))
+	}()
+	return <-result
+})
 
 var probeShadow = sync.OnceValue(func() error {
 	probe := exec.Command(staged("bin/try-mounts"), staged("fixtures"))
@@ -83,6 +102,8 @@ func deny(args []string) error {
 		switch what {
 		case "landlock":
 			fail(unix.ENOSYS, unix.SYS_LANDLOCK_CREATE_RULESET)
+		case "listener":
+			fail(unix.ENOSYS, unix.SYS_SECCOMP)
 		case "mount":
 			fail(unix.EPERM, unix.SYS_MOUNT, unix.SYS_FSOPEN, unix.SYS_OPEN_TREE, unix.SYS_MOVE_MOUNT, unix.SYS_MOUNT_SETATTR)
 		case "userns":
@@ -92,7 +113,7 @@ func deny(args []string) error {
 				unix.SockFilter{Code: load, K: first}, unix.SockFilter{Code: ifHas, K: unix.CLONE_NEWUSER, Jf: 1},
 				unix.SockFilter{Code: ret, K: unix.SECCOMP_RET_ERRNO | uint32(unix.EPERM)})
 		default:
-			return fmt.Errorf("deny knows userns, mount and landlock, not %q", what)
+			return fmt.Errorf("deny knows userns, mount, listener and landlock, not %q", what)
 		}
 	}
 	filter = append(filter, unix.SockFilter{Code: ret, K: unix.SECCOMP_RET_ALLOW})

@@ -14,7 +14,7 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 )
 
-var allFences = []string{"shadow", "landlock", "none"}
+var allFences = []string{"shadow", "seccomp", "landlock", "none"}
 
 // A script is a testscript file, and the ways in which it asks to be run.
 type script struct {
@@ -59,7 +59,16 @@ func readScript(t *testing.T, file string) *script {
 	return s
 }
 
-func (s *script) runAll(t *testing.T) { s.branch(t, s.axes, map[string]string{}) }
+func (s *script) runAll(t *testing.T) {
+	if only := os.Getenv("LEGATE_TEST_FENCE"); only != "" {
+		i := slices.IndexFunc(s.axes, func(a axis) bool { return a.name == "FENCE" && slices.Contains(a.values, only) })
+		if i < 0 {
+			t.Skip("it does not run under " + only)
+		}
+		s.axes[i].values = []string{only}
+	}
+	s.branch(t, s.axes, map[string]string{})
+}
 
 // branch makes a level of subtests for each axis, and a last one for the users.
 func (s *script) branch(t *testing.T, axes []axis, vars map[string]string) {
@@ -108,6 +117,9 @@ func (s *script) run(t *testing.T, vars map[string]string) {
 func (s *script) holds(cond string, vars map[string]string) (bool, error) {
 	if cond == "root" {
 		return os.Getuid() == 0, nil
+	}
+	if cond == "seen" && vars["FENCE"] != "" {
+		return vars["FENCE"] == "shadow" || vars["FENCE"] == "seccomp", nil
 	}
 	if slices.Contains(allFences, cond) && vars["FENCE"] != "" {
 		return vars["FENCE"] == cond, nil

@@ -187,7 +187,7 @@ func need(t *testing.T, names ...string) {
 		obtainable := true
 		switch name {
 		case "none":
-		case "shadow", "landlock":
+		case "shadow", "seccomp", "landlock":
 			obtainable, err = probeFence(name)
 		case "python3-requests":
 			err = exec.Command("env", "PATH="+os.Getenv("LEGATE_TEST_PATH"), "python3", "-c", "import requests").Run()

@@ -6,7 +6,8 @@
 // $PATH. Comment lines of these forms say how it is run:
 //
 //	# fences: all             once under each, or under those listed. Sets $FENCE;
-//	                          one of [shadow], [landlock] and [none] holds.
+//	                          one of [shadow], [seccomp], [landlock] and [none] holds,
+//	                          and [seen] under the two that see writes.
 //	# users: both             as root and as an ordinary user; or root, or ordinary.
 //	                          [root] holds for root, with or without this line.
 //	# each HOW: open rename   once for each word. Sets $HOW; [HOW=open] holds.
@@ -38,12 +39,13 @@
 // And these programs, which legs can run too:
 //
 //	pause DIR                    create DIR/paused, then wait for DIR/resume; list DIR under writable
-//	deny WHAT PROGRAM ARG...     run with the system calls for userns, mount or landlock failing,
+//	deny WHAT PROGRAM ARG...     run with the system calls for userns, mount, listener or landlock failing,
 //	                             as a container has it; commas join several
 //
 // A fence is skipped only if the tests' own probe, which shares no code with
 // legate, cannot raise it. With CI=true nothing that could be had is skipped:
-// the test fails. LEGATE_TEST_BINARY names a binary to test instead of building one.
+// the test fails. LEGATE_TEST_BINARY names a binary to test instead of building one,
+// and LEGATE_TEST_FENCE keeps the scripts to their runs under one fence.
 package main_test
 
 import (

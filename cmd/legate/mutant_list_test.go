@@ -73,6 +73,7 @@ func mutants() []mutant {
 	all = append(all, deployMutants()...)
 	all = append(all, manifestMutants()...)
 	all = append(all, effectsMutants()...)
+	all = append(all, seccompMutants()...)
 	all = append(all, signMutants()...)
 	fields := suspect{"./watch/internal/stamps", "^TestEachFieldIsCompared$"}
 	for _, field := range []string{"Bytes", "Target", "Size", "Inode", "Links", "Mode", "Owner", "Xattrs", "Mtime", "Ctime"} {

@@ -116,7 +116,16 @@ func partialRunOptions() []option {
 	}}
 }
 
-func runOptions() []option { return append(wholeRunOptions(), partialRunOptions()...) }
+func disposableOption() option {
+	return option{
+		Flag:  usage.Flag{Name: "disposable", Help: "this machine is a throwaway: with no layer, let legs write what is not protected"},
+		field: func(c *call) any { return &c.opts.Disposable },
+	}
+}
+
+func runOptions() []option {
+	return append(append(wholeRunOptions(), disposableOption()), partialRunOptions()...)
+}
 
 // store parses text into a field of a call.
 func store(field any, text string) error {

@@ -82,7 +82,7 @@ func TestSoak(t *testing.T) {
 				s.verify(fmt.Sprint("kill ", killed))
 			}
 			t.Logf("%d kills, %d of them with the live files changed; nothing lost and nothing left", killed, harmed)
-			if (harmed > 0) != (fence != "shadow") {
+			if (harmed > 0) != (fence == "landlock" || fence == "none") {
 				t.Errorf("the live files were changed at %d kills", harmed)
 			}
 		})
@@ -147,7 +147,7 @@ func (s *soak) changes() string {
 	if err != nil {
 		return err.Error()
 	}
-	if s.fence == "shadow" {
+	if s.fence == "shadow" || s.fence == "seccomp" {
 		return diff.Diff(s.live, now)
 	}
 	now["."] = s.live["."] // the folder that holds them is not protected

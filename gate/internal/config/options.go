@@ -27,6 +27,7 @@ type Options struct {
 	Shard                        *reports.Shard
 	Repeat, Jobs                 int
 	Update, Keep, FailOnDiff     bool
+	Disposable                   bool
 	Progress                     func(Event)
 	ShowDiff                     func(leg, diff string)
 
@@ -71,6 +72,8 @@ func (o Options) Check() error {
 		err = problem.New("shards count from 1, as in 1/3", "there is no shard %s", o.Shard)
 	case o.FailOnDiff && o.Against == "":
 		err = problem.New("name the deployed subject with --against", "--fail-on-diff has nothing to compare with")
+	case o.Target != "" && o.Disposable:
+		err = problem.New("leave out --disposable", "a machine that is deployed to is not a throwaway")
 	case o.Target != "" && partial:
 		err = problem.New("leave out --only, --tag, --failed, --shard, --update and --allow-unchecked", "deploy runs the whole gate")
 	}

@@ -88,12 +88,12 @@ func chooseFence(r *run, liveStateExists bool) (legs.Fence, error) {
 func fenceNotes(r *run) []string {
 	traits := r.Fence.Traits()
 	checksWrites := slices.ContainsFunc(r.Selected.Legs, func(i int) bool { return r.Manifest.Legs[i].Expect.Writes != nil })
-	notes := slices.Concat(traits.Notes, r.shared.Gaps(checksWrites))
+	notes := slices.Concat(traits.Notes, noLayerNotes(r), r.shared.Gaps(checksWrites))
 	if !traits.SeesWrites {
 		notes = append(notes, "effects are seen only on destinations, state, writable paths and stubs, so there is no warning "+
 			"of an undeclared file that a leg deletes or overwrites, nor of where the fence was unlike the host")
 	}
-	if !traits.InPlace && len(r.Manifest.Stubs) > 0 {
+	if !traits.HoldsCommands && len(r.Manifest.Stubs) > 0 {
 		notes = append(notes, "stubs are only first on PATH: a call by absolute path runs the real command")
 	}
 	return notes

@@ -125,7 +125,8 @@ func (s *schedule) close(p pair) {
 func (r *run) newWorkspace(s *subject.Subject, name string) *workspace.Workspace {
 	return workspace.New(workspace.Base{
 		Gate: r.Gate, Scratch: r.scratch, Candidate: r.Candidate, Selected: r.Selected.Legs, ListRequests: r.opts.ListRequests != nil,
-		ShowDiff: r.opts.ShowDiff != nil,
+		ShowDiff:   r.opts.ShowDiff != nil,
+		Disposable: r.opts.Disposable, OpenNetwork: r.keepsOpenNetwork(),
 	}, s, name)
 }
 

@@ -52,7 +52,7 @@ func Writes(s Scene, result legs.Result) (changes []reports.Change, refusals []r
 		} else if s.InSubject(w.Path) {
 			refusals = append(refusals, reports.Refusal{
 				Reason: reports.ReasonSubjectChanged, Path: w.Path,
-				Message: "the leg changed " + s.Shown(w.Path) + " in the throwaway layer, so later legs would not run what was captured",
+				Message: describeSubjectWrite(s.Shown(w.Path), w.Blocked),
 				Hint:    "keep legs from writing the subject's files",
 			})
 		}
@@ -125,6 +125,13 @@ func prevented(route legs.Route, w legs.Write, protected string) reports.Refusal
 		Reason: reports.ReasonBreach, Outcome: reports.OutcomePrevented, Path: w.Path, Hint: hint,
 		Message: fmt.Sprintf("the leg %s; the fence held, and the live data is untouched", describeWrite(w, protected)),
 	}
+}
+
+func describeSubjectWrite(path string, blocked bool) string {
+	if blocked {
+		return "the leg tried to change " + path + ", which is part of the subject; the fence held"
+	}
+	return "the leg changed " + path + ", so later legs would not run what was captured"
 }
 
 func describeWrite(w legs.Write, protected string) string {

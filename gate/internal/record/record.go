@@ -89,7 +89,7 @@ func Report(g *config.Gate, opts config.Options, r *Results) *reports.Report {
 		Refusals: r.refusals, Errors: r.errors, Warnings: r.warnings,
 		Deployment: r.Deployment, Interrupted: r.Interrupted, DurationMS: time.Since(r.Started).Milliseconds(),
 	}
-	report.Strict = *cmp.Or(opts.Strict, &m.Strict)
+	report.Strict, report.Disposable = *cmp.Or(opts.Strict, &m.Strict), opts.Disposable
 	if r.Deployed != nil {
 		report.Against = new(describe(r.Deployed, opts.Against))
 	}

@@ -33,6 +33,9 @@ func rerunCommand(m *manifest.Manifest, opts config.Options, r *Results, leg *ma
 	if opts.NoTrustCheck {
 		words = append(words, "--no-trust-check")
 	}
+	if opts.Disposable {
+		words = append(words, "--disposable")
+	}
 	if opts.AllowUnchecked {
 		words = append(words, "--allow-unchecked")
 	}

@@ -39,6 +39,8 @@ type Base struct {
 	ShowDiff  bool             // keep what [Workspace.Show] needs
 	// ListRequests gives the legs that have no routes a server too, which refuses all.
 	ListRequests bool
+	// Disposable and OpenNetwork are as in [legs.Config].
+	Disposable, OpenNetwork bool
 }
 
 // A Workspace is one copy of a subject, in one sandbox, behind one fence.
@@ -109,7 +111,7 @@ func (w *Workspace) Open(fence legs.Fence, hold []*os.File) (err error) {
 	m := w.base.Manifest
 	c := legs.Config{
 		Rules: w.rules, Fence: fence, Scratch: w.base.Scratch, Room: w.Name, Hold: hold,
-		Writable: m.Writable, Sockets: m.Sockets,
+		Writable: m.Writable, Sockets: m.Sockets, Disposable: w.base.Disposable, OpenNetwork: w.base.OpenNetwork,
 		RouteEnv: func(route legs.Route, getenv func(string) string) []string {
 			return w.Sandbox.Env(route == legs.Original, getenv)
 		},

@@ -5,6 +5,7 @@ import (
 	"github.com/legate-ci/legate/legs/internal/fence"
 	"github.com/legate-ci/legate/legs/internal/fence/landlock"
 	"github.com/legate-ci/legate/legs/internal/fence/none"
+	"github.com/legate-ci/legate/legs/internal/fence/seccomp"
 	"github.com/legate-ci/legate/legs/internal/fence/shadow"
 )
 
@@ -12,6 +13,7 @@ import (
 func All() []fence.Fence {
 	return []fence.Fence{
 		shadow.Fence{},
+		seccomp.Fence{},
 		landlock.Fence{},
 		none.Fence{},
 	}

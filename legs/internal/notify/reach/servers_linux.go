@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"fmt"
+	"maps"
 	"net/netip"
 	"os"
 	"slices"
@@ -90,8 +91,9 @@ func parseEndpoint(text string) netip.AddrPort {
 	return netip.AddrPortFrom(ip.Unmap(), uint16(number))
 }
 
-// allOwn reports whether the run's own processes hold all of these sockets. It empties the set as it finds them.
+// allOwn reports whether the run's own processes hold all of these sockets.
 func allOwn(root string, sockets map[string]bool) bool {
+	missing := maps.Clone(sockets)
 	for _, pid := range slices.Backward(processes(root)) {
 		if !Owns(root, pid) {
 			continue
@@ -101,10 +103,10 @@ func allOwn(root string, sockets map[string]bool) bool {
 			entries, _ := os.ReadDir(folder)
 			for _, entry := range entries {
 				target, _ := os.Readlink(folder + entry.Name())
-				delete(sockets, target)
+				delete(missing, target)
 			}
 		})
-		if len(sockets) == 0 {
+		if len(missing) == 0 {
 			return true
 		}
 	}

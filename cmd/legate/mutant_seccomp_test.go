@@ -1,0 +1,27 @@
+package main_test
+
+// seccompMutants are the guards of the seccomp fence, and of the listener's shared policies.
+func seccompMutants() []mutant {
+	const fence, notify = "legs/internal/fence/seccomp/", "legs/internal/notify/"
+	own := func(name string) suspect { return scripted("^seccomp$/" + name) }
+	way := func(how string) suspect { return scripted("fence/ways_to_write/^" + how + "$/seccomp") }
+	return []mutant{
+		{"seccomp/protected", fence + "files_linux.go", "|| e.breaches(c) {", "|| false {", own("elsewhere")},
+		{"seccomp/parent-moved", fence + "protected_linux.go", "eachMoved(c, check)", "_ = check", way("rename-parent")},
+		{"seccomp/linked-parent", fence + "protected_linux.go", "move(root, false)", "_ = root", way("link-parent")},
+		{"seccomp/hard-link", fence + "protected_linux.go", "[]notify.Path{c.Path, c.From}", "[]notify.Path{c.Path}", way("new-hard-link")},
+		{"seccomp/beside", fence + "files_linux.go", "MayHideWrite: e.besideProtected(c, p)", "MayHideWrite: false", own("elsewhere")},
+		{"seccomp/no-attempt", fence + "files_linux.go", "if errno := boundToFail(c); errno != 0 {", "if errno := boundToFail(c); false {", own("elsewhere")},
+		{"seccomp/fifo", fence + "files_linux.go", "case opensFIFO && !e.made[p.Name]", "case opensFIFO && false", scripted("fence/fifos/seccomp")},
+		{"seccomp/flags", fence + "enforcer_linux.go", "e.flagsPolicy(), ", "", own("hidden/flags")},
+		{"seccomp/socket-file", fence + "enforcer_linux.go", "e.bindPolicy(), ", "", own("hidden/socket")},
+		{"seccomp/stubs", fence + "enforcer_linux.go", "e.commandPolicy(), ", "", own("stubs")},
+		{"seccomp/sqlite", fence + "files_linux.go", "e.sqliteReads(call, c) ||", "false ||", own("honest")},
+		{"seccomp/unreadable", notify + "caller_linux.go", "\tunreadable()\n", "", own("hidden/undumpable")},
+		{"seccomp/other-user", notify + "caller_linux.go", "if errors.Is(err, ErrUnreadable) {", "if false {", own("other_user")},
+		{"seccomp/signals", fence + "enforcer_linux.go", "reach.Signals{Log: &e.log}.Policy(), ", "", own("signals")},
+		{"seccomp/ports", notify + "reach/network_linux.go", "&& !allOwn(n.Root, servers):", "&& false:", own("connections")},
+		{"seccomp/sockets", notify + "reach/network_linux.go", "case n.bound[socket.Name] ||", "case true ||", own("connections")},
+		{"seccomp/open-network", "gate/internal/engine/nolayer.go", "&& len(m.Sockets) == 0", "", own("connections")},
+	}
+}

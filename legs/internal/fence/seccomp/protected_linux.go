@@ -1,0 +1,114 @@
+package seccomp
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/legate-ci/legate/legs/internal/fence"
+	"github.com/legate-ci/legate/legs/internal/notify"
+	"github.com/legate-ci/legate/watch/files"
+)
+
+// breaches reports whether a call would change something protected, and records it if so.
+func (e *enforcer) breaches(c notify.FileCall) (found bool) {
+	move := func(name string, away bool) {
+		if m := (fence.Move{Path: name, Away: away}); !slices.Contains(e.moves, m) {
+			e.moves = append(e.moves, m)
+		}
+		found = true
+	}
+	check := func(from, to string) {
+		if !found && e.covers(from) {
+			move(from, true)
+		}
+		if !found && e.covers(to) {
+			move(to, false)
+		}
+	}
+	switch {
+	case isTemporary(c): // it has no name until it is linked
+	case c.Op == notify.Rename:
+		if check(c.From.Name, c.Path.Name); !found && (e.above(c.From.Name) || e.above(c.Path.Name)) {
+			eachMoved(c, check)
+		}
+	default:
+		// A new hard link changes the file that it leads to, too.
+		for _, p := range []notify.Path{c.Path, c.From} {
+			if p.Name != "" && e.covers(p.Name) {
+				e.noteAttempt(c, p)
+				found = true
+			}
+		}
+	}
+	// A symbolic link in the place of a folder gives the protected paths below it new contents.
+	if !found && (c.Op == notify.Symlink || c.From.IsLink()) && e.above(c.Path.Name) {
+		for _, root := range e.protected.Roots() {
+			if files.Within(root, c.Path.Name) && e.covers(root) {
+				move(root, false)
+			}
+		}
+	}
+	return found
+}
+
+func (e *enforcer) covers(name string) bool {
+	_, covered := e.protected.CoversEntry(name)
+	return covered
+}
+
+func (e *enforcer) above(name string) bool {
+	_, above := e.protected.Above(name)
+	return above
+}
+
+// besideProtected reports whether a denied write may have been the first step to a protected
+// path: a temporary file in the same folder, or a folder on the way to it.
+func (e *enforcer) besideProtected(c notify.FileCall, p notify.Path) bool {
+	if c.Op == notify.Open && p.Kind() == unix.S_IFIFO {
+		return false // nothing is kept in one
+	}
+	folder := filepath.Dir(p.Name)
+	if isTemporary(c) {
+		folder = p.Name
+	}
+	return e.covers(folder) || e.above(p.Name) || slices.ContainsFunc(e.protected.Roots(), func(root string) bool {
+		if e.covers(root) {
+			return filepath.Dir(root) == folder
+		}
+		return files.Within(folder, root) && e.above(folder) // root is a glob's folder
+	})
+}
+
+// sqliteReads reports whether a call is one that SQLite makes on the -wal and -shm files
+// of a database that it only reads. Denied, it goes on with both open to read.
+func (e *enforcer) sqliteReads(call *notify.Call, c notify.FileCall) bool {
+	database, ok := strings.CutSuffix(c.Path.Name, "-wal")
+	if !ok {
+		database, ok = strings.CutSuffix(c.Path.Name, "-shm")
+	}
+	opens := c.Op == notify.Open && c.Flags&(unix.O_ACCMODE|unix.O_TRUNC|unix.O_APPEND|unix.O_NOFOLLOW) == unix.O_RDWR|unix.O_NOFOLLOW
+	byDescriptor := call.Name == "fchown" || call.Name == "fchmod"
+	if !ok || !opens && !byDescriptor || !e.covers(c.Path.Name) && !e.covers(database) && e.standing(c, c.Path) != denied {
+		return false
+	}
+	if call.AsCaller(func() { ok = hasOpenToRead(call.PID, database) }); ok && !c.Path.Exists() {
+		e.log.Difference(fence.Difference{Path: c.Path.Name, Message: "SQLite could not create it, and so cannot read the database beside it: open that with immutable=1, or seed a copy"})
+	}
+	return ok
+}
+
+// hasOpenToRead reports whether a process has a file open, and not for writing.
+func hasOpenToRead(pid int, name string) bool {
+	folder := fmt.Sprintf("/proc/%d/fd/", pid)
+	entries, _ := os.ReadDir(folder)
+	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
+		target, _ := os.Readlink(folder + entry.Name())
+		link, err := files.Lstat(folder + entry.Name()) // its mode shows how the file is open
+		return target == name && err == nil && link.Mode&unix.S_IWUSR == 0
+	})
+}

@@ -1,0 +1,108 @@
+package seccomp
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/legate-ci/legate/legs/internal/fence"
+	"github.com/legate-ci/legate/legs/internal/notify"
+)
+
+// commandPolicy keeps the real command behind a stub from running, by whatever path it is called.
+func (e *enforcer) commandPolicy() notify.Policy {
+	if len(e.spec.Stubs) == 0 {
+		return notify.Policy{}
+	}
+	return notify.Policy{Calls: notify.Named("execve", "execveat"), Decide: func(call *notify.Call) notify.Answer {
+		var command string
+		if err := call.Decode(func() (err error) { command, err = e.stubbed(call); return err }); err != nil {
+			return e.undecoded(call, err)
+		} else if command == "" {
+			return notify.Continue
+		}
+		e.log.Effect(fence.Command, filepath.Base(command), true)
+		e.log.Difference(fence.Difference{Path: command, Message: "the call was blocked: under seccomp a stub answers only when it is found on PATH, so call it by name and leave PATH as it is"})
+		return notify.Fail(unix.EACCES)
+	}}
+}
+
+// stubbed returns the real command that an exec would run, if a stub stands for it. Each
+// link on the way counts by itself, since its target may serve other commands too.
+func (e *enforcer) stubbed(call *notify.Call) (string, error) {
+	dir, address := int32(unix.AT_FDCWD), call.Args[0]
+	if call.Name == "execveat" {
+		dir, address = int32(call.Args[0]), call.Args[1]
+	}
+	name, err := call.Text(address)
+	const maxLinks = 40 // the kernel's own limit
+	for links := 0; err == nil && links <= maxLinks; links++ {
+		var p notify.Path
+		if p, err = call.Resolve(dir, name, false); err != nil {
+			break
+		}
+		if slices.ContainsFunc(e.spec.Stubs, func(stub fence.Cover) bool { return stub.At == p.Name }) {
+			return p.Name, nil
+		}
+		if name, _ = os.Readlink(p.Name); name == "" || p.Handle != "" {
+			break
+		} else if !filepath.IsAbs(name) {
+			name = filepath.Dir(p.Name) + "/" + name
+		}
+	}
+	return "", err
+}
+
+// systemPolicy denies the calls that change the machine as a whole, or that would get past the other policies.
+func (e *enforcer) systemPolicy() notify.Policy {
+	calls := notify.Named(
+		"io_uring_setup", // its requests make no system calls
+		"mount", "umount2", "pivot_root", "fsopen", "fspick", "move_mount", "mount_setattr", "open_tree_attr", "setns", "open_by_handle_at",
+		"swapon", "swapoff", "acct", "reboot", "kexec_load", "kexec_file_load", "init_module", "finit_module", "delete_module",
+		"sethostname", "setdomainname", "settimeofday", "clock_settime",
+	)
+	return notify.Policy{Calls: calls, Decide: func(call *notify.Call) notify.Answer {
+		if call.Name == "io_uring_setup" {
+			return notify.Fail(unix.ENOSYS) // programs then do without, as on an older kernel
+		}
+		e.log.Difference(fence.Difference{Message: "the system call " + call.Name + " was denied: no leg may make it under seccomp"})
+		return notify.Fail(unix.EPERM)
+	}}
+}
+
+// ipcPolicy keeps legs from removing the System V memory, semaphores and queues that were there before them.
+func (e *enforcer) ipcPolicy() notify.Policy {
+	policy, hosts := notify.Policy{}, map[string]bool{}
+	for _, kind := range []string{"shm", "msg", "sem"} {
+		policy.Calls = append(policy.Calls, notify.Match{Name: kind + "ctl"})
+		table, _ := os.ReadFile("/proc/sysvipc/" + kind)
+		for line := range strings.Lines(string(table)) {
+			if row := strings.Fields(line); len(row) > 1 {
+				hosts[kind+"ctl "+row[1]] = true
+			}
+		}
+	}
+	policy.Decide = func(call *notify.Call) notify.Answer {
+		command := call.Args[1]
+		if call.Name == "semctl" {
+			command = call.Args[2]
+		}
+		object := call.Name + " " + strconv.Itoa(int(int32(call.Args[0])))
+		if command := uint8(command); command != unix.IPC_RMID && command != unix.IPC_SET || !hosts[object] {
+			return notify.Continue
+		}
+		e.log.Difference(fence.Difference{Message: object + " was denied: it would remove or change an IPC object of the host's"})
+		return notify.Fail(unix.EPERM)
+	}
+	return policy
+}
+
+// denyForeign answers a call of another architecture, whose numbers the policies do not know.
+func (e *enforcer) denyForeign(*notify.Call) notify.Answer {
+	e.log.Difference(fence.Difference{Message: "a 32-bit program cannot run under seccomp: all its system calls were denied", MayHideWrite: true})
+	return notify.Fail(unix.ENOSYS)
+}
