@@ -43,15 +43,15 @@ func showHistory(c *call) error {
 	for _, d := range h.Deployments {
 		text += describeDeployment(d) + "\n"
 	}
-	return c.answer(text + describeTarget(h, "the newest deployment"))
+	return c.answer(text + describeTarget(h))
 }
 
 func describeDeployment(d gate.Deployment) string {
 	return fmt.Sprintf("%s  %s  %s", d.Time.Format(time.RFC3339), shellWords(d.Fingerprint), shellWords(d.Subject))
 }
 
-// describeTarget says whether the target holds the newest deployment, which it calls by the name given.
-func describeTarget(h *gate.History, newest string) string {
+// describeTarget says whether the target holds the newest deployment.
+func describeTarget(h *gate.History) string {
 	target := shellWords(h.Target)
 	switch {
 	case h.Unfinished:
@@ -59,9 +59,9 @@ func describeTarget(h *gate.History, newest string) string {
 	case len(h.Deployments) == 0:
 		return "no deployment to " + target + " is on record for this user\n"
 	case len(h.Drifted) == 0:
-		return target + " holds " + newest + "\n"
+		return target + " holds the newest deployment\n"
 	}
-	return target + " has drifted from " + newest + "\n" + labelled("changed since", h.Drifted...)
+	return target + " has drifted from the newest deployment\n" + labelled("changed since", h.Drifted...)
 }
 
 // labelled gives an indented line for each path that is not empty.

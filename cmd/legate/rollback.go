@@ -55,7 +55,7 @@ func rollBack(c *call) error {
 	} else if len(h.Deployments) == 0 {
 		c.Out.Print("no earlier deployment is on record\n")
 	} else {
-		c.Out.Print(describeTarget(h, describeDeployment(h.Deployments[0])))
+		c.Out.Print("the newest is now " + describeDeployment(h.Deployments[0]) + "\n" + describeTarget(h))
 	}
 	return nil
 }

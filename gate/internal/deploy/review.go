@@ -22,7 +22,9 @@ func (d *deployment) review(req Request, result *Result) error {
 	for _, i := range drifted {
 		e := d.record.Files[i]
 		warning := d.describeDrift(e.Name, e.Before)
-		if !req.Strict && e.Before.Type != typeAbsent {
+		if req.Strict {
+			warning += "; bring that change into the repository, or give --strict=false, which keeps a copy and replaces it"
+		} else if e.Before.Type != typeAbsent {
 			if err := d.record.keepBackup(i); err != nil {
 				return fmt.Errorf("keep a copy of %s: %w", e.Name, err)
 			}
