@@ -35,6 +35,9 @@ type Leg struct {
 	Stdin string
 	// Timeout ends the leg and its children. The default is two minutes.
 	Timeout time.Duration
+	// Linger is how long, within the timeout, the processes that the leg leaves behind
+	// get to finish. What they print and write is the leg's.
+	Linger time.Duration
 	// Network gives the leg the host's network, under a fence that would hold it.
 	Network bool
 	// Routing, if set, leads its HTTP requests to the caller.
@@ -71,8 +74,9 @@ type Result struct {
 	Signal   syscall.Signal
 	TimedOut bool
 	Duration time.Duration
-	// Killed counts the processes that the leg left behind.
-	Killed int
+	// Killed counts the processes that the leg left behind, and KilledNames names each, in order.
+	Killed      int
+	KilledNames []string
 	// Writes lists, if the fence sees writes, what the leg wrote outside the sandbox.
 	Writes []Write
 	// Moves lists, under [Shadow], the names outside the sandbox that it tried to

@@ -147,7 +147,7 @@ func (r *Runner) Run(ctx context.Context, leg Leg, stdout, stderr io.Writer) (Re
 	dir := cmp.Or(leg.Dir, r.config.Dir)
 	cmd := proc.Command{
 		Argv: launch.Argv, Env: r.environment(leg, launch.Route, dir), Dir: dir, Stdin: leg.Stdin,
-		Timeout: cmp.Or(leg.Timeout, defaultTimeout), MaxOutput: MaxOutput,
+		Timeout: cmp.Or(leg.Timeout, defaultTimeout), Linger: leg.Linger, MaxOutput: MaxOutput,
 	}
 	r.stubFirstCommand(&cmd)
 	if r.config.Authority != nil {
@@ -162,7 +162,7 @@ func (r *Runner) Run(ctx context.Context, leg Leg, stdout, stderr io.Writer) (Re
 		result.Exit = outcome.Code
 	}
 	result.Signal, result.TimedOut = outcome.Signal, outcome.Cause == proc.TimedOut
-	result.Duration, result.Killed = outcome.Duration, outcome.Killed
+	result.Duration, result.Killed, result.KilledNames = outcome.Duration, len(outcome.Killed), outcome.Killed
 	for _, w := range outcome.Writes {
 		result.Writes, r.layered = append(result.Writes, Write(w)), r.warden.View()
 	}

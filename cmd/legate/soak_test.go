@@ -40,6 +40,7 @@ const soakManifest = `subject: subject.sh
 rewrite:
   STATE: {live: live/state, seed: live}
 protect: [live/tree, live/link]
+defaults: {linger: 0s}
 legs:
   - run: $SUBJECT
   - {run: $SUBJECT again, isolated: true}

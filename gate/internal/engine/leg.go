@@ -106,6 +106,9 @@ func (l *legRun) start(ctx context.Context, w *workspace.Workspace, neverOrigina
 	if err != nil || seen.Refused || l.fatal {
 		return nil
 	}
+	if w.IsCandidate() {
+		r.Warn(judge.LeftOver(step.Name, &p.Process)...)
+	}
 	return p
 }
 

@@ -22,7 +22,7 @@ func (w *Workspace) Step(declared *manifest.Leg, original bool) Step {
 	leg := declared.Expand(vars)
 	command := legs.Leg{
 		Argv: leg.Argv, Shell: leg.Shell, Env: pairs(leg.Env), Vars: pairs(leg.ShellVars),
-		Dir: leg.Dir, Stdin: leg.Stdin, Timeout: leg.Timeout,
+		Dir: leg.Dir, Stdin: leg.Stdin, Timeout: leg.Timeout, Linger: leg.Linger,
 		Network: leg.Network != nil && *leg.Network,
 	}
 	if leg.Kind == manifest.Import {

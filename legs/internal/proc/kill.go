@@ -2,6 +2,8 @@ package proc
 
 import (
 	"errors"
+	"maps"
+	"slices"
 	"syscall"
 	"time"
 )
@@ -31,13 +33,21 @@ func (c *child) reap() (living bool) {
 	return false
 }
 
-// killAll ends the command and all that it started. It counts each process
-// once, and leaves the command's own out.
-func (c *child) killAll() (killed, survivors int) {
-	if c.Reaper && adoptsOrphans && c.reaped && !c.reap() {
-		return 0, 0
+// leftSome reports whether anything lives that the command, which has ended, started.
+func (c *child) leftSome() bool {
+	if c.Reaper && adoptsOrphans {
+		return c.reap()
 	}
-	seen := map[int]bool{}
+	return syscall.Kill(-c.pid, 0) == nil
+}
+
+// killAll ends the command and all that it started. It names each process
+// once, and leaves the command's own out.
+func (c *child) killAll() (killed []string, survivors int) {
+	if c.Reaper && adoptsOrphans && c.reaped && !c.reap() {
+		return nil, 0
+	}
+	seen := map[int]string{}
 	giveUp := time.Now().Add(killPatience)
 	for pause := 50 * time.Microsecond; ; pause = min(2*pause, reapEvery) {
 		var family []relative
@@ -48,7 +58,7 @@ func (c *child) killAll() (killed, survivors int) {
 		// children are signalled. Theirs become ours as they die.
 		for _, p := range family {
 			if p.pid != c.pid {
-				seen[p.pid] = true
+				seen[p.pid] = p.name
 			}
 			if p.ours {
 				_ = syscall.Kill(p.pid, syscall.SIGKILL)
@@ -58,10 +68,10 @@ func (c *child) killAll() (killed, survivors int) {
 			_ = syscall.Kill(-c.pid, syscall.SIGKILL)
 		}
 		if !c.reap() {
-			return len(seen), 0
+			return slices.Sorted(maps.Values(seen)), 0
 		}
 		if time.Now().After(giveUp) {
-			return len(seen), max(len(family), 1)
+			return slices.Sorted(maps.Values(seen)), max(len(family), 1)
 		}
 		time.Sleep(pause)
 	}
@@ -70,5 +80,6 @@ func (c *child) killAll() (killed, survivors int) {
 // A relative is a living descendant of this process.
 type relative struct {
 	pid  int
-	ours bool // a direct child
+	name string // as the kernel has it: at most 15 bytes, and no arguments
+	ours bool   // a direct child
 }

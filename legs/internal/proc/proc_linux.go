@@ -58,22 +58,23 @@ func processes() []int {
 }
 
 func descendants() []relative {
-	children := map[int][]int{}
+	children := map[int][]relative{}
 	for _, pid := range processes() {
 		stat, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
 		// The fields after the command's name, which may itself hold ") ".
-		fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+		end := bytes.LastIndexByte(stat, ')')
+		fields := strings.Fields(string(stat[end+1:]))
 		const state, parent, threads = 0, 1, 17
 		// A process whose first thread alone has ended also shows as a zombie.
 		if len(fields) > threads && (fields[state] != "Z" || fields[threads] != "1") {
 			ppid, _ := strconv.Atoi(fields[parent])
-			children[ppid] = append(children[ppid], pid)
+			children[ppid] = append(children[ppid], relative{pid: pid, name: string(stat[bytes.IndexByte(stat, '(')+1 : end])})
 		}
 	}
 	var family []relative
 	adopt := func(parent int, ours bool) {
-		for _, pid := range children[parent] {
-			family = append(family, relative{pid, ours})
+		for _, child := range children[parent] {
+			family = append(family, relative{child.pid, child.name, ours})
 		}
 		delete(children, parent)
 	}

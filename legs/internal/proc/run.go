@@ -16,7 +16,8 @@ type Command struct {
 	Dir       string
 	Stdin     string
 	Timeout   time.Duration
-	MaxOutput int64 // for each stream
+	Linger    time.Duration // how long what it leaves behind may go on, within Timeout
+	MaxOutput int64         // for each stream
 }
 
 // A Cause is why a process was ended before it exited.
@@ -34,8 +35,8 @@ type Exit struct {
 	Code      int // -1 after a signal
 	Signal    syscall.Signal
 	Cause     Cause
-	Killed    int // processes that it left behind
-	Survivors int // those of them that could not be killed
+	Killed    []string // the names of the processes that it left behind
+	Survivors int      // those of them that could not be killed
 	Duration  time.Duration
 }
 
@@ -100,6 +101,7 @@ func Run(cmd Command, parent Parent) (Exit, error) {
 	}
 	c.follow(c.started.Add(cmd.Timeout))
 	exit := Exit{Code: -1, Duration: time.Since(c.started)}
+	c.linger(c.started.Add(min(exit.Duration+cmd.Linger, cmd.Timeout)))
 	exit.Killed, exit.Survivors = c.killAll()
 	for slot := slotStdout; slot <= slotStderr; slot++ {
 		c.drain(slot)
@@ -160,26 +162,43 @@ func (c *child) follow(deadline time.Time) {
 		if c.fds[slotExit].Fd < 0 {
 			wait = min(wait, time.Millisecond) // no descriptor will announce the exit
 		}
-		if _, err := unix.Poll(c.fds[:], int(max(wait, 0).Milliseconds())+1); err != nil {
-			continue
-		}
-		for slot := slotStdout; slot <= slotStderr; slot++ {
-			if c.fds[slot].Revents != 0 {
-				c.read(slot)
-			}
-		}
-		if c.fds[slotStdin].Revents != 0 {
-			c.feed()
-		}
+		stopped := c.pump(wait)
 		c.reap()
 		switch {
 		case c.reaped:
-		case c.fds[slotStop].Revents != 0:
+		case stopped:
 			c.cause = Stopped
 		case time.Now().After(deadline):
 			c.cause = TimedOut
 		}
 	}
+}
+
+// linger goes on moving bytes while what the process left behind lives, until the deadline.
+func (c *child) linger(deadline time.Time) {
+	c.close(slotExit) // it stays readable
+	for pause := time.Duration(0); c.cause == 0 && time.Now().Before(deadline) && c.leftSome(); pause = min(pause+time.Millisecond, reapEvery) {
+		if c.pump(min(time.Until(deadline), pause)) {
+			c.cause = Stopped
+		}
+	}
+}
+
+// pump waits for the pipes, for little longer than wait, and moves what is ready.
+// It reports whether the parent has asked to stop.
+func (c *child) pump(wait time.Duration) (stopped bool) {
+	if _, err := unix.Poll(c.fds[:], int(max(wait, 0).Milliseconds())+1); err != nil {
+		return false
+	}
+	for slot := slotStdout; slot <= slotStderr; slot++ {
+		if c.fds[slot].Revents != 0 {
+			c.read(slot)
+		}
+	}
+	if c.fds[slotStdin].Revents != 0 {
+		c.feed()
+	}
+	return c.fds[slotStop].Revents != 0
 }
 
 func (c *child) feed() {
