@@ -29,7 +29,7 @@ type command struct {
 // commands is the table, in the order that help lists it.
 func commands() []command {
 	return []command{
-		initCommand(), planCommand(), runCommand(),
+		tryCommand(), initCommand(), planCommand(), runCommand(),
 		deployCommand(), historyCommand(), rollbackCommand(),
 		fingerprintCommand(), verifyCommand(), signCommand(), attestCommand(),
 		reproduceCommand(), mergeCommand(),
@@ -52,6 +52,7 @@ type call struct {
 	key, signers   string
 	opts           gate.Options
 	target         string
+	try            gate.TryOptions
 	recovery       gate.RecoverOptions
 	quiet, verbose bool
 	showDiff, help bool

@@ -13,6 +13,7 @@ func effectsMutants() []mutant {
 		{"effects/young-copy", in + "tamper/tamper.go", "if settled {", "if settled || true {", young},
 		{"difference/no-failure", in + "judge/leg.go", " && !o.AfterDifference:", ":", judged("TestLeg")},
 		{"difference/hidden-write", in + "judge/effects.go", "if d.MayHideWrite &&", "if false &&", judged("TestADifferenceThatMayHideAWriteIsNoPass")},
+		{"try/lent-paths", in + "try/try.go", "err == nil {\n\t\t\treturn config.Load", "err == nil && false {\n\t\t\treturn config.Load", scripted("effects/try")},
 		{"against/fail-on-diff", in + "engine/against.go", "FailOnDiff && len(found) > 0", "FailOnDiff && false", scripted("effects/against")},
 		{"against/no-state-in-reports", in + "engine/against.go", "l.run.IsState(d.What) {", "false {", scripted("effects/against")},
 	}

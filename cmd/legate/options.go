@@ -45,6 +45,10 @@ var (
 		Flag:  usage.Flag{Name: "report-dir", Arg: "DIR", Value: anyFolder, Help: "the report folder (default: " + defaultReportDir + ")"},
 		field: func(c *call) any { return &c.opts.ReportDir },
 	}
+	showDiffOption = option{
+		Flag:  usage.Flag{Name: "show-diff", Help: "print each changed file's diff and each stub's arguments on standard error"},
+		field: func(c *call) any { return &c.showDiff },
+	}
 	quietOption = option{
 		Flag:  usage.Flag{Name: "quiet", Short: "q", Help: "show only what went wrong, and the verdict"},
 		field: func(c *call) any { return &c.quiet },
@@ -87,10 +91,7 @@ func wholeRunOptions() []option {
 	}, {
 		Flag:  usage.Flag{Name: "keep", Help: "leave the sandbox on disk"},
 		field: func(c *call) any { return &c.opts.Keep },
-	}, {
-		Flag:  usage.Flag{Name: "show-diff", Help: "print each changed file's diff and each stub's arguments on standard error"},
-		field: func(c *call) any { return &c.showDiff },
-	}, quietOption, verboseOption}
+	}, showDiffOption, quietOption, verboseOption}
 }
 
 // partialRunOptions are the flags that keep a report from being complete.

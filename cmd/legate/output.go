@@ -20,7 +20,7 @@ func (c *call) observed() gate.Options {
 	}
 	if c.showDiff {
 		opts.ShowDiff = func(leg, diff string) {
-			c.Say("what leg %q did:", leg)
+			c.Say("what leg %q would have done:", leg)
 			c.Err.Diff(diff)
 		}
 	}

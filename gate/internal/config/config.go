@@ -39,6 +39,11 @@ func Load(path string) (*Gate, error) {
 	if err != nil {
 		return nil, err
 	}
+	return New(m)
+}
+
+// New returns the gate of a checked manifest.
+func New(m *manifest.Manifest) (_ *Gate, err error) {
 	if err := checkState(m); err != nil {
 		return nil, err
 	}

@@ -1,9 +1,7 @@
 package engine
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/legate-ci/legate/gate/internal/expect"
 	"github.com/legate-ci/legate/gate/internal/judge"
@@ -33,27 +31,8 @@ func (l *legRun) endRoutes(p *process, session *web.Session) {
 		r.opts.ListRequests(p.step.Name, record.Requests.Values())
 	}
 	if r.opts.ShowDiff != nil && len(record.Requests.Entries) > 0 {
-		r.opts.ShowDiff(r.Mask(p.step.Name), r.Mask(listRequests(record)))
+		r.opts.ShowDiff(r.Mask(p.step.Name), r.Mask(record.URLs()))
 	}
-}
-
-// listRequests gives the whole URLs, for the terminal alone.
-func listRequests(record *web.Record) string {
-	var list strings.Builder
-	for _, e := range record.Requests.Entries {
-		fmt.Fprintf(&list, "%s %s", e.Value.Method, e.Value.URL)
-		if e.Count > 1 {
-			fmt.Fprintf(&list, " (%d times)", e.Count)
-		}
-		if e.Value.Route == "" {
-			list.WriteString(" (no route)")
-		}
-		list.WriteString("\n")
-	}
-	if omitted := record.Requests.Omitted; omitted > 0 {
-		fmt.Fprintf(&list, "... and %d more requests\n", omitted)
-	}
-	return list.String()
 }
 
 // feedRequests lets the checks read what a process sent. Where a request could have

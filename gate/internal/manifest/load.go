@@ -37,7 +37,7 @@ func Find(path string) (string, error) {
 		folder = strings.TrimSuffix(path, "/") + "/"
 	}
 	var found []string
-	for _, name := range []string{"legate.yaml", "legate.yml", "legate.json"} {
+	for _, name := range Names() {
 		_, err := os.Lstat(folder + name)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return "", unreadable(folder+name, err)
@@ -58,6 +58,9 @@ func Find(path string) (string, error) {
 		Hint:    "keep one, or choose with --file",
 	}}
 }
+
+// Names lists the names under which a manifest is looked for in a folder.
+func Names() []string { return []string{"legate.yaml", "legate.yml", "legate.json"} }
 
 func sameFile(a, b string) bool {
 	infoA, errA := os.Stat(a)

@@ -45,6 +45,11 @@ func ReportDir(g *config.Gate, dir string) []reports.Refusal {
 	return overlap(g, "the report folder", dir, "choose another with --report-dir")
 }
 
+// Sandbox refuses a scratch folder that overlaps live state.
+func Sandbox(g *config.Gate, scratch string) []reports.Refusal {
+	return overlap(g, "the sandbox", scratch, "set TMPDIR to another folder")
+}
+
 // Golden refuses a golden file that --update could not write without changing live state.
 func Golden(g *config.Gate, path string) []reports.Refusal {
 	return overlap(g, "the golden file", path, "keep golden files apart from live state")
@@ -55,7 +60,7 @@ func Overlaps(g *config.Gate, opts config.Options, scratch string) (refusals []r
 	state, _ := opts.StateFolder() // a run that needs one and has none says so later
 	refusals = slices.Concat(
 		overlap(g, "the state folder", state, "set XDG_STATE_HOME to another folder"),
-		overlap(g, "the sandbox", scratch, "set TMPDIR to another folder"),
+		Sandbox(g, scratch),
 		overlap(g, "the deploy target", opts.Target, targetHint))
 	if opts.Update {
 		for _, golden := range g.Manifest.Goldens() {

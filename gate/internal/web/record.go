@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/legate-ci/legate/gate/internal/output"
 )
@@ -165,4 +166,23 @@ func (s *Session) settleUnused() {
 		}
 		s.record.Connections.add(v.to.String(), entry.Count)
 	}
+}
+
+// URLs lists the requests with their whole URLs, for the terminal alone.
+func (r *Record) URLs() string {
+	var list strings.Builder
+	for _, e := range r.Requests.Entries {
+		fmt.Fprintf(&list, "%s %s", e.Value.Method, e.Value.URL)
+		if e.Count > 1 {
+			fmt.Fprintf(&list, " (%d times)", e.Count)
+		}
+		if e.Value.Route == "" {
+			list.WriteString(" (no route)")
+		}
+		list.WriteString("\n")
+	}
+	if omitted := r.Requests.Omitted; omitted > 0 {
+		fmt.Fprintf(&list, "... and %d more requests\n", omitted)
+	}
+	return list.String()
 }

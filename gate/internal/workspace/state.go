@@ -68,9 +68,5 @@ func replace(path, seed string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
-	if info, err := os.Stat(seed); err != nil || info.IsDir() {
-		return cmp.Or(err, os.CopyFS(path, os.DirFS(seed)))
-	}
-	data, err := os.ReadFile(seed)
-	return cmp.Or(err, os.WriteFile(path, data, 0o666))
+	return new(files.Copier).Copy(seed, path)
 }
