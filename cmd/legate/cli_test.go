@@ -308,7 +308,10 @@ func TestPlanShowsTextAsText(t *testing.T) {
 	d.write("legate.yaml", "subject: job.sh\nrewrite: {STATE: live/state}\nlegs:\n"+
 		`  - {name: "one ##[error]", run: [sh, $SUBJECT, --dry-run, "\e[2J"]}`+"\n")
 	stdout, _ := d.legate(0, "plan")
-	d.has(stdout, "original  one", "--dry-run", "\n-STATE=", "\n+", "shim.sh", "warning:")
+	d.has(stdout, "original  one", "--dry-run", "\n-STATE=", "\n+STATE=", "warning:")
+	d.hasNo(stdout, "\x1b", "##[", "shim.sh")
+	stdout, _ = d.legate(0, "plan", "-v")
+	d.has(stdout, "shim.sh")
 	d.hasNo(stdout, "\x1b", "##[")
 }
 
@@ -429,7 +432,7 @@ func TestFishCompletion(t *testing.T) {
 // completions maps what is typed at a desk to what the tab key makes of it.
 var completions = map[string]string{
 	"repr":                 "reproduce",
-	"run --fail-":          "run --fail-fast",
+	"run --fail-f":         "run --fail-fast",
 	"run --fence sh":       "run --fence shadow",
 	"run --fence=la":       "run --fence=landlock",
 	"run -f leg":           "run -f legate.yaml",
