@@ -118,6 +118,7 @@ func (r *Runner) spec() (fence.Spec, error) {
 	c := r.config
 	spec := fence.Spec{Scratch: c.Scratch.dir, Home: r.home, Private: r.fenceDir(), Anchors: slices.Clone(c.Protected.Roots())}
 	spec.Protected, spec.Ports = c.Protected.Paths(), c.Ports
+	spec.Roots, spec.Mirror, spec.TempDir = slices.Clone(spec.Anchors), c.Mirror, c.TempDir
 	for _, root := range spec.Anchors {
 		if _, covered := c.Protected.Covers(root); c.Survey && covered { // a glob's folder is not
 			spec.Survey = append(spec.Survey, root)

@@ -51,6 +51,9 @@ type Config struct {
 	Authority []byte
 	// Anchors are further paths that legs are expected to write.
 	Anchors []string
+	// Mirror is the folder in the sandbox below which each path stands for the host's of
+	// the same name. Renames and free space there are as on the host.
+	Mirror string
 	// Survey has the protected paths searched for [Runner.Gaps], which takes a walk of them.
 	Survey bool
 	// Ports are ports of this process on loopback that legs may connect to.

@@ -40,7 +40,7 @@ func mutants() []mutant {
 		{"restore/keeps-what-it-displaces", "watch/internal/restore/keep.go", "if d.Now == nil || !d.Replaces() {", "if true {", suspect{"./watch", "^TestRestoreAll$"}},
 
 		{"fence/shadow", "legs/internal/fence/shadow/enter_linux.go", "if <-w.mounted; w.broken != nil {", "if <-w.mounted; true {", scripted("fence/ways_to_write/^open$/shadow")},
-		{"fence/shadow-lists-writes", "legs/internal/fence/shadow/changes_linux.go", "return !l.unchanged() })", "return false })", scripted("fence/ways_to_write/^open$/shadow")},
+		{"fence/shadow-lists-writes", "legs/internal/fence/shadow/changes_linux.go", "writes = append(writes, l.compare(was)...)", "_ = was", scripted("fence/layer")},
 		{"fence/shadow-network", "legs/internal/fence/shadow/enter_linux.go", "func (*World) Isolate() error {", "func (*World) Isolate() error { return nil }\nfunc _() error {", scripted("fence/network")},
 		{"fence/shadow-capabilities", "legs/internal/fence/shadow/enter_linux.go", "limitChildren(w.plan.Keep)", "limitChildren(1<<63 - 1)", scripted("fence/privileges")},
 		{"fence/descriptors", "legs/internal/warden/serve.go", "proc.WithholdDescriptors(), ", "", scripted("fence/descriptors")},
@@ -75,6 +75,7 @@ func mutants() []mutant {
 	all = append(all, effectsMutants()...)
 	all = append(all, seccompMutants()...)
 	all = append(all, signMutants()...)
+	all = append(all, shadowMutants()...)
 	fields := suspect{"./watch/internal/stamps", "^TestEachFieldIsCompared$"}
 	for _, field := range []string{"Bytes", "Target", "Size", "Inode", "Links", "Mode", "Owner", "Xattrs", "Mtime", "Ctime"} {
 		call := field + ".when("

@@ -13,6 +13,7 @@ import (
 // planLayer fills in what only a fence with a throwaway layer needs.
 func (w *Workspace) planLayer(c *legs.Config) {
 	c.Copies, c.Anchors, c.Survey = w.copiesInPlace(), append(w.expectedWrites(), w.base.State.Roots()...), w.Name == Shared
+	c.Mirror = w.Sandbox.Mirror()
 	if !w.IsCandidate() { // its writes go to the layer, or the candidate could pass on its files
 		c.Writable, c.Anchors = nil, append(c.Anchors, c.Writable...)
 	}

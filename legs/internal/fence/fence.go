@@ -56,6 +56,9 @@ type Enforcer interface {
 	Release(killed bool) error
 }
 
+// An Overhearer is an [Enforcer] that is shown what legs print, in which some programs complain of the fence.
+type Overhearer interface{ Overhear(output []byte) }
+
 // Traits say what a fence holds and sees. Package legs documents each field.
 type Traits struct {
 	HoldsContent, HoldsMetadata, HoldsNetwork bool
@@ -98,6 +101,10 @@ type Spec struct {
 	Copies      []Cover      // in place in a view with Copy
 	Bundles     []Cover      // the host's lists of authorities, with that of the routes added
 	Gateway     bool         // a [Router] is to make its gateway
+
+	Roots   []string // where the protected paths really are
+	Mirror  string   // the folder in Home below which each path stands for the host's of the same name
+	TempDir string   // the legs' temporary folder, which stands for the host's
 }
 
 // A Cover shows the file From, read-only, in place of the file At.

@@ -193,9 +193,9 @@ func (call *FileCall) misspelt() error {
 		switch dot := p.given != "" && (last == "." || last == ".."); {
 		case dot && (call.Op == Rename || call.Op == Rmdir):
 			return unix.EBUSY
-		case slash && p.Exists() && !p.IsDir():
+		case slash && p.Exists() && !p.IsDir(), slash && call.Op == Rename && call.Flags&unix.RENAME_EXCHANGE == 0 && !call.From.IsDir():
 			return unix.ENOTDIR
-		case slash && !p.Exists() && call.Op != Mkdir && (call.Op != Rename || !call.From.IsDir()):
+		case slash && !p.Exists() && call.Op != Mkdir && call.Op != Rename:
 			return unix.ENOENT
 		}
 	}

@@ -173,7 +173,12 @@ func (s *server) run(cmd proc.Command) *reply {
 	}
 	exit, err := proc.Run(cmd, proc.Parent{
 		Stop: s.fd, Reaper: true, Buffer: s.buffer,
-		Output: func(fd int, p []byte) error { return s.queue(&reply{Stream: fd, Output: p}) },
+		Output: func(fd int, p []byte) error {
+			if enforcer, ok := s.enforcer.(fence.Overhearer); ok {
+				enforcer.Overhear(p)
+			}
+			return s.queue(&reply{Stream: fd, Output: p})
+		},
 	})
 	seen, collectErr := s.enforcer.Collect(func(work func() error) error { return s.outside.begin(work)() })
 	end := &reply{Outcome: Outcome{exit, seen}}

@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -15,25 +16,44 @@ import (
 // Describe returns the view's top folder, and says where the view falls short.
 func (w *World) Describe() (root int, gaps []fence.Gap) {
 	note := func(text string) { gaps = append(gaps, fence.Gap{Note: text}) }
-	for _, p := range w.plan.Survey {
-		if spot := w.blindSpot(p); spot != "" {
-			note("a write to " + spot + " fails, but the attempt is not seen: no copy-on-write layer can take it")
-		}
-	}
 	if len(w.unlayered) > 0 {
 		note("read-only, for want of a layer, and a FIFO there still reaches its reader: " + strings.Join(w.unlayered, ", "))
 	}
 	if w.listenErr != nil {
-		note("a rename or link that fails across layers is not seen, since seccomp cannot report it here: " + w.listenErr.Error())
-	}
-	if !w.plan.AllIDs {
-		gaps = append(gaps, fence.Gap{Note: "a write to or below what has another owner or group may fail unseen, and is then not in writes", OnlyListing: true})
+		note("seccomp cannot report legs' calls here, so a rename or link across layers fails, and a write that fails is not seen: " + w.listenErr.Error())
+		for _, p := range w.plan.Survey {
+			if spot := w.blindSpot(p); spot != "" {
+				note("a write to " + spot + " fails, but the attempt is not seen: no copy-on-write layer can take it")
+			}
+		}
 	}
 	return int(w.top.Fd()), gaps
 }
 
+// admitBlindSpots is for a leg whose calls were not all heard. The layers still show
+// its writes, but for those that they could not take.
+func (w *World) admitBlindSpots() {
+	if w.blindSpots == nil {
+		w.blindSpots = []string{}
+		for _, p := range w.plan.Roots {
+			if spot := w.blindSpot(p); spot != "" {
+				w.blindSpots = append(w.blindSpots, spot)
+			}
+		}
+	}
+	spots := w.blindSpots
+	for _, p := range w.plan.Roots {
+		if l := w.layerAt(p); l != nil && l.isFull() {
+			spots = append(slices.Clip(spots), p)
+		}
+	}
+	if len(spots) > 0 {
+		w.log.Difference(fence.Difference{Path: spots[0], MayHideWrite: true, Message: "a write to it would have failed unseen: the layer cannot take it, and " + w.unheard})
+	}
+}
+
 // blindSpot finds a place at or below p where a write fails and leaves no trace in
-// a layer. The file is as safe there as anywhere, but the attempt is not seen.
+// a layer. The file is as safe there as anywhere, but only the listener sees the attempt.
 func (w *World) blindSpot(p string) (spot string) {
 	if w.layerAt(p) == nil {
 		return p
@@ -43,14 +63,8 @@ func (w *World) blindSpot(p string) (spot string) {
 			return s
 		}
 	}
-	if w.plan.AllIDs {
-		return ""
-	}
 	_ = filepath.WalkDir(p, func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || name == p && entry.IsDir() { // an anchor's own folder is in the layer already
-			return nil
-		}
-		if l := w.layerAt(name); l != nil && l.lower == l.at && !copyable(name) && (entry.IsDir() || changeable(name)) {
+		if l := w.layerAt(name); err == nil && l != nil && (entry.IsDir() || changeable(name)) && w.whyNotCopied(l, name) != "" {
 			spot = name
 			return fs.SkipAll
 		}

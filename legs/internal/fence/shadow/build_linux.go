@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -37,7 +36,7 @@ type World struct {
 	sealed    []string // the parts of the view that are read-only for want of a layer
 	unlayered []string // those of them that could hold a FIFO or a socket
 	top       *os.File // the view's top folder
-	listenErr error    // why renames and links are not seen, if they are not
+	listenErr error    // why legs' calls are not heard, if they are not
 	net       network
 
 	mounted chan struct{} // closed once the view is whole, or known to be broken
@@ -45,12 +44,16 @@ type World struct {
 
 	log fence.Log
 
-	moving sync.Mutex
-	moves  map[fence.Move]bool
+	hearing
+	backings      map[uint64]backing // by the number of the mount
+	standIns      map[string]bool    // other users' folders and files, which the view shows as this user's
+	anchors       map[string]bool
+	userNamespace string
+	blindSpots    []string // nil until they have been looked for
 }
 
 func (Fence) Enforcer() fence.Enforcer {
-	return &World{clones: map[string]int{}, moves: map[fence.Move]bool{}, mounted: make(chan struct{}), store: "."}
+	return &World{clones: map[string]int{}, backings: map[uint64]backing{}, mounted: make(chan struct{}), store: "."}
 }
 
 // Configure takes the plan, and the copies of mounts that [Fence.Launch] made.
@@ -79,11 +82,10 @@ func (w *World) Build() error {
 		if l.top, err = unix.Open(l.upper, unix.O_PATH|unix.O_CLOEXEC, 0); err != nil {
 			return step("open a layer", err)
 		}
-		if l.last, err = l.read(); err != nil {
+		if _, err = l.read(nil); err != nil {
 			return err
 		}
 	}
-	w.settle()
 	return nil
 }
 
@@ -109,6 +111,12 @@ func (w *World) prepare() (err error) {
 	}
 	if !w.plan.AllIDs {
 		w.plan.Anchors = slices.Concat(w.plan.Anchors, []string{w.plan.Scratch}, serviceFolders())
+	}
+	for _, p := range w.plan.Anchors {
+		put(&w.anchors, p, true)
+	}
+	if w.userNamespace, err = os.Readlink("/proc/self/ns/user"); err != nil {
+		return err
 	}
 	// The stage covers the folder that the layers go in, which stays in reach as ".".
 	if err := errors.Join(os.Mkdir(w.plan.Private, 0o700), os.Chdir(w.plan.Private)); err != nil {

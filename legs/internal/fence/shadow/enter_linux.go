@@ -15,7 +15,7 @@ func (w *World) Enter() error {
 	if err := limitChildren(w.plan.Keep); err != nil {
 		return err
 	}
-	w.listenErr = w.watchMoves() // the fence holds without it
+	w.listenErr = w.listen() // the fence holds without it
 	if err := w.openGateway(); err != nil {
 		return err
 	}

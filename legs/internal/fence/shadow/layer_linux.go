@@ -1,46 +1,40 @@
 package shadow
 
 import (
-	"bytes"
-	"crypto/sha256"
 	"errors"
-	"io"
 	"io/fs"
-	"maps"
-	"os"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/legate-ci/legate/watch/files"
 )
 
-// A layer takes the writes to one part of the view.
+// A layer takes the writes to one part of the view. Its own names for paths are
+// "" for its top folder and "/a/b" below.
 type layer struct {
 	at           string // where it is in the view
 	lower, upper string // what it is over, and where its files are
 	top          int    // a descriptor of upper, which a thread in the view has no path to
-	made         int64  // when, in nanoseconds
-	last         snapshot
+	mount        uint64
+	made         time.Time
+	notes        string // the prefix of the attributes in which the kernel describes its entries
+	indexed      bool   // the kernel keeps hard links together in it
+
+	entries map[string]*entry // as they were last read
+	links   linkIndex
+	shared  bool // some of its files have names outside it, by which they are written unheard
+
+	// miscounts says that the overlay remembers a link count which has just changed beneath it.
+	miscounts bool
+
+	// What the listener has learnt since the layer was last read.
+	dirty       map[string]bool
+	lastTouched string
+	readWhole   bool
+	wasFull     bool
 }
-
-// A snapshot holds a layer's entries by their path inside it: "" for its top
-// folder, "/a/b" below.
-type snapshot map[string]*entry
-
-// An entry is a file of a layer, or of the folder below it.
-type entry struct {
-	files.Stamp
-	file   string // where it really is
-	opaque bool   // a folder that was removed and made again, and hides the one below
-	xattrs map[string]string
-	digest []byte // for a small file of a layer, whose bytes a later leg may replace
-}
-
-func (e *entry) isDir() bool { return e != nil && e.IsDir() }
-
-// isWhiteout reports whether e is the mark that a deletion leaves.
-func (e *entry) isWhiteout() bool { return e.Kind() == unix.S_IFCHR && e.Size == 0 }
 
 func (l *layer) relative(p string) string {
 	if p == l.at {
@@ -56,96 +50,184 @@ func (l *layer) absolute(name string) string {
 	return strings.TrimSuffix(l.at, "/") + name
 }
 
-func newEntry(file string, s files.Stamp) *entry {
-	all, _ := files.PathXattrs(file) // those that cannot be read are the same before and after
-	e := &entry{Stamp: s, file: file, xattrs: all.Map()}
-	e.opaque = e.xattrs["user.overlay.opaque"] == "y"
-	// A label follows where the file lies, not what a leg did.
-	maps.DeleteFunc(e.xattrs, func(name, _ string) bool {
-		return name == "security.selinux" || strings.HasPrefix(name, "user.overlay.")
-	})
-	return e
+// touch notes that a path of the view, and all below it, must be read again.
+func (l *layer) touch(p string) {
+	put(&l.dirty, l.relative(p), true)
+	l.lastTouched = p
 }
 
-// unchanged reports whether the layer is as it was last read. A new name moves
-// its folder's stamp, so no folder needs to be listed.
+// holds reports whether the layer has an entry of its own for a path of the view.
+func (l *layer) holds(p string) bool {
+	_, err := files.StatAt(l.top, "."+l.relative(p))
+	return err == nil
+}
+
+// lacksBytes reports whether the layer holds only the metadata of a path.
+func (l *layer) lacksBytes(p string) bool {
+	_, err := unix.Lgetxattr(l.upper+l.relative(p), l.notes+"metacopy", nil)
+	return err == nil
+}
+
+// appeared reports whether a name was made below the layer during the run, and the layer has nothing to say of it.
+func (l *layer) appeared(name string) bool {
+	below, err := files.Lstat(l.lower + name)
+	return err == nil && below.Young(l.made) && !l.holds(l.absolute(name))
+}
+
+// room is how many bytes the layer can still take.
+func (l *layer) room() int64 {
+	var space unix.Statfs_t
+	if unix.Fstatfs(l.top, &space) != nil || space.Blocks == 0 { // the latter has no limit
+		return 1 << 62
+	} else if space.Files > 0 && space.Ffree == 0 {
+		return 0
+	}
+	return int64(space.Bavail) * space.Bsize
+}
+
+// isFull allows for file systems that refuse a write while a little is left.
+func (l *layer) isFull() bool { return l.room() < 128<<10 }
+
+func (l *layer) takesAttributes() bool {
+	_, err := unix.Lgetxattr(l.upper, l.notes+"opaque", nil)
+	return !errors.Is(err, unix.ENOTSUP)
+}
+
+// smallLayer is the number of entries up to which a layer is read whole after each leg.
+// Of a larger one, only the protected paths and what the listener heard of are read.
+const smallLayer = 2000
+
+func (l *layer) isReadWhole() bool { return len(l.entries) <= smallLayer || l.readWhole || l.shared }
+
+// unchanged reports whether the layer is sure to be as it was last read. A new name
+// moves its folder's stamp, so no folder needs to be listed.
 func (l *layer) unchanged() bool {
-	for name, e := range l.last {
-		if now, err := files.StatAt(l.top, "."+name); err != nil || now != e.Stamp {
+	if len(l.dirty) > 0 || !l.isReadWhole() {
+		return false
+	}
+	for name, e := range l.entries {
+		if now, err := files.StatAt(l.top, "."+name); err != nil || now != e.Stamp || e.young {
 			return false
 		}
 	}
 	return true
 }
 
-const smallFile = 1 << 20
+// A reading brings a layer's entries up to date.
+type reading struct {
+	*layer
+	began  time.Time
+	was    map[string]*entry // what each entry that has changed was before; nil if it is new
+	done   map[string]bool   // true for a name that was read with all below it
+	linked bool              // a file with several names has changed
+	err    error
+}
 
-// read takes a snapshot of the layer.
-func (l *layer) read() (snapshot, error) {
-	now := snapshot{}
-	var visit func(name string) error
-	visit = func(name string) error {
-		file := l.upper + name
-		s, err := files.Lstat(file)
-		if err != nil {
-			return &fs.PathError{Op: "lstat", Path: file, Err: err}
-		}
-		e := l.last[name]
-		if e == nil || e.Stamp != s {
-			if e = newEntry(file, s); s.Size <= smallFile {
-				e.digest = e.hash()
+// read reads the layer, and returns what the entries that have changed were before.
+// The paths in always are read whatever the listener has heard.
+func (l *layer) read(always []string) (was map[string]*entry, err error) {
+	r := &reading{layer: l, began: time.Now(), was: map[string]*entry{}, done: map[string]bool{}}
+	if !l.isReadWhole() {
+		for _, p := range always {
+			if files.Within(p, l.at) {
+				r.visitFromTop(l.relative(p))
 			}
 		}
-		if now[name] = e; !e.isDir() {
-			return nil
+		for name := range l.dirty {
+			r.visitFromTop(name)
 		}
-		children, err := os.ReadDir(file)
-		for _, child := range children {
-			err = errors.Join(err, visit(name+"/"+child.Name()))
-		}
-		return err
 	}
-	return now, step("read the layer over "+l.at, visit(""))
+	if l.isReadWhole() || r.linked {
+		r.visit("", true)
+	}
+	l.dirty, l.readWhole, l.wasFull = nil, false, false
+	return r.was, step("read the layer over "+l.at, r.err)
 }
 
-// hash returns a digest of a file's bytes or a link's target, or nil if there
-// is none to be had.
-func (e *entry) hash() []byte {
-	digest := sha256.New()
-	switch e.Kind() {
-	case unix.S_IFLNK:
-		target, err := os.Readlink(e.file)
-		if err != nil {
-			return nil
-		}
-		digest.Write([]byte(target))
-	case unix.S_IFREG:
-		f, err := os.OpenFile(e.file, os.O_RDONLY|unix.O_NONBLOCK|unix.O_NOFOLLOW, 0)
-		if err != nil {
-			return nil
-		}
-		defer f.Close()
-		if _, err := io.Copy(digest, f); err != nil {
-			return nil
+func (r *reading) visitFromTop(name string) {
+	for i, c := range name {
+		if c == '/' && !r.visit(name[:i], false).isDir() {
+			return
 		}
 	}
-	return digest.Sum(nil)
+	r.visit(name, true)
 }
 
-// sameContent reports whether a path is known to hold what it held before.
-func sameContent(before, after *entry) bool {
-	if before.Kind() != after.Kind() || before.Size != after.Size {
-		return false
+// visit reads one name, and with deep all that is below it.
+func (r *reading) visit(name string, deep bool) *entry {
+	wasDeep, seen := r.done[name]
+	e := r.entries[name]
+	if !seen {
+		old := e
+		e = r.reread(name)
+		// Nothing is known of what lies in a folder that is not the one it was.
+		deep = deep || e.isDir() && (old == nil || old.ID != e.ID)
 	}
-	old, fresh := before.digest, after.digest
-	if old == nil && before.file == after.file {
-		return before.Ino == after.Ino && before.Mtime == after.Mtime // the old bytes are gone
+	if r.done[name] = deep || wasDeep; !deep || wasDeep || !e.isDir() {
+		return e
 	}
-	if old == nil {
-		old = before.hash()
+	children, err := namesIn(r.top, "."+name)
+	r.err = errors.Join(r.err, err)
+	for child := range e.children {
+		r.visit(name+"/"+child, true)
 	}
-	if fresh == nil {
-		fresh = after.hash()
+	for _, child := range children {
+		r.visit(name+"/"+child, true)
 	}
-	return old != nil && bytes.Equal(old, fresh)
+	return e
+}
+
+func (r *reading) reread(name string) *entry {
+	old := r.entries[name]
+	s, err := files.StatAt(r.top, "."+name)
+	if errors.Is(err, unix.ENOENT) {
+		r.set(name, nil)
+		return nil
+	} else if err != nil {
+		r.err = errors.Join(r.err, &fs.PathError{Op: "lstat", Path: r.absolute(name), Err: err})
+		return old
+	}
+	if old != nil && old.Stamp == s && !old.young {
+		return old
+	}
+	e := r.newEntry(name, s, r.began)
+	if old != nil && old.Stamp == s && old.isLike(e) {
+		old.young = e.young
+		return old
+	}
+	r.set(name, e)
+	return e
+}
+
+// set replaces an entry, or with nil removes it.
+func (r *reading) set(name string, e *entry) {
+	old := r.entries[name]
+	if old == e {
+		return
+	}
+	if _, noted := r.was[name]; !noted {
+		r.was[name] = old
+	}
+	r.linked = r.linked || old.hasOtherNames() || e.hasOtherNames()
+	if old.isDir() && e.isDir() {
+		e.children = old.children
+	} else if old.isDir() {
+		for child := range old.children {
+			r.set(name+"/"+child, nil)
+		}
+	}
+	if put(&r.entries, name, e); e == nil {
+		delete(r.entries, name)
+	}
+	if parent, base, ok := split(name); ok && e == nil {
+		delete(r.entries[parent].children, base)
+	} else if ok {
+		put(&r.entries[parent].children, base, true)
+	}
+}
+
+// split parts a layer's name for a path. It is false for the top folder.
+func split(name string) (parent, base string, ok bool) {
+	i := strings.LastIndexByte(name, '/')
+	return name[:max(i, 0)], name[i+1:], i >= 0
 }

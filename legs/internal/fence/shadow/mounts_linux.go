@@ -14,8 +14,8 @@ import (
 
 // A mount is one line of the mount table.
 type mount struct {
-	at, fstype       string
-	readOnly, noExec bool
+	at, fstype, source string
+	readOnly, noExec   bool
 }
 
 // overlayable is false for the kernel's own interfaces, for images that can
@@ -56,9 +56,10 @@ func parseMounts(text string) mountTable {
 		if len(fields) < 6 {
 			continue
 		}
-		fstype, _, _ := strings.Cut(tail, " ")
+		fstype, tail, _ := strings.Cut(tail, " ")
+		source, _, _ := strings.Cut(tail, " ")
 		options := strings.Split(fields[5], ",")
-		l := line{mount{unescape(fields[4]), fstype, slices.Contains(options, "ro"), slices.Contains(options, "noexec")}, fields[0]}
+		l := line{mount{unescape(fields[4]), fstype, unescape(source), slices.Contains(options, "ro"), slices.Contains(options, "noexec")}, fields[0]}
 		all, parents[l.id] = append(all, l), fields[1]
 	}
 	for _, l := range all {

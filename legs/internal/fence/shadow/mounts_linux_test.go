@@ -16,8 +16,8 @@ func TestOnlyReachableMountsAreListed(t *testing.T) {
 38 37 0:34 / /run/a\040b rw - tmpfs t rw
 `)
 	want := mountTable{
-		{at: "/", fstype: "ext4"}, {at: "/proc", fstype: "proc"}, {at: "/srv/covered", fstype: "xfs", readOnly: true, noExec: true},
-		{at: "/run", fstype: "tmpfs"}, {at: "/run/a b", fstype: "tmpfs"},
+		{at: "/", fstype: "ext4", source: "/dev/vda"}, {at: "/proc", fstype: "proc", source: "proc"}, {at: "/srv/covered", fstype: "xfs", source: "t", readOnly: true, noExec: true},
+		{at: "/run", fstype: "tmpfs", source: "t"}, {at: "/run/a b", fstype: "tmpfs", source: "t"},
 	}
 	if !slices.Equal(table, want) {
 		t.Errorf("got %v", table)

@@ -24,6 +24,9 @@ type rights struct {
 	Keep   uint64   // the capabilities that legs keep
 	Clones []string // the mount points of the descriptors that are handed over
 	AllIDs bool     // every user and group is mapped
+	// RealRoot says that the warden has no user namespace, in which the kernel would allow its overlays less.
+	RealRoot bool
+	Groups   []uint32 // the user's secondary groups, which a user namespace cannot name
 }
 
 // Launch starts the warden in namespaces of its own, and tells it what it may do there.
@@ -37,7 +40,8 @@ func (Fence) Launch(warden fence.Launcher) (handover fence.Handover, err error) 
 	if err != nil {
 		return handover, err
 	}
-	if !startQuickly(warden, ids) {
+	got := rights{AllIDs: ids.users[0].Size > 1, RealRoot: has(realRootNeeds) && startAsRealRoot(warden)}
+	if !got.RealRoot && !startQuickly(warden, ids) {
 		attr := &syscall.SysProcAttr{Cloneflags: namespaces, UidMappings: ids.users, GidMappings: ids.groups, GidMappingsEnableSetgroups: ids.setgroups}
 		if os.Geteuid() != 0 {
 			attr.AmbientCaps = neededCaps()
@@ -46,7 +50,10 @@ func (Fence) Launch(warden fence.Launcher) (handover fence.Handover, err error) 
 			return handover, step("create a user namespace", err)
 		}
 	}
-	got := rights{AllIDs: ids.users[0].Size > 1}
+	groups, _ := os.Getgroups()
+	for _, group := range groups {
+		got.Groups = append(got.Groups, uint32(group))
+	}
 	if os.Geteuid() == 0 {
 		got.Keep = rootKeeps & uint64(caps[0].Effective)
 	}
@@ -55,6 +62,22 @@ func (Fence) Launch(warden fence.Launcher) (handover fence.Handover, err error) 
 	}
 	handover.Data = wire.Append(nil, &got)
 	return handover, nil
+}
+
+// realRootNeeds is what a warden must have if no user namespace is to give it everything.
+const realRootNeeds = rootKeeps | 1<<unix.CAP_SYS_ADMIN | 1<<unix.CAP_NET_ADMIN | 1<<unix.CAP_SETPCAP |
+	1<<unix.CAP_SYS_PTRACE | 1<<unix.CAP_DAC_READ_SEARCH | 1<<unix.CAP_MKNOD
+
+// startAsRealRoot starts the warden in the host's own user namespace, if this process is in it.
+// Legs are then held as a container's processes are: by lacking the capabilities to leave.
+func startAsRealRoot(warden fence.Launcher) bool {
+	const initial = "user:[4026531837]" // the kernel's fixed number for it
+	// Where a filter forbids namespaces, the other way of starting says so more plainly.
+	if namespace, _ := os.Readlink("/proc/self/ns/user"); namespace != initial || unix.Unshare(0) != nil {
+		return false
+	}
+	_, err := warden.Start(&syscall.SysProcAttr{Cloneflags: namespaces &^ unix.CLONE_NEWUSER})
+	return err == nil
 }
 
 // startQuickly maps the ids after exec. Go would do so before it, and for that

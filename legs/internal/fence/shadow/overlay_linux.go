@@ -50,7 +50,7 @@ func (w *World) outOfReach(dir string) bool {
 }
 
 func (w *World) overlayIn(store, at, lower string, m mount) error {
-	l := &layer{at: at, lower: lower, upper: w.name(store, "upper"), made: time.Now().UnixNano()}
+	l := &layer{at: at, lower: lower, upper: w.name(store, "upper"), made: time.Now(), notes: "user.overlay."}
 	work := w.name(store, "work")
 	if err := errors.Join(os.Mkdir(l.upper, 0o700), os.Mkdir(work, 0o700)); err != nil {
 		return err
@@ -67,8 +67,20 @@ func (w *World) overlayIn(store, at, lower string, m mount) error {
 	}
 	escape := strings.NewReplacer(`\`, `\\`, `,`, `\,`, `:`, `\:`).Replace
 	// volatile: a throwaway layer is not worth a sync of the host's disk.
-	options := fmt.Sprintf("lowerdir=%s,upperdir=%s,workdir=%s,userxattr,volatile", escape(lower), escape(l.upper), escape(work))
-	if err := unix.Mount("legate", w.root+at, "overlay", flags, options); err != nil {
+	// xino: files and folders are on one device, as du -x and find -xdev expect.
+	options := fmt.Sprintf("lowerdir=%s,upperdir=%s,workdir=%s,volatile,xino=on,", escape(lower), escape(l.upper), escape(work))
+	extras := []string{"userxattr"}
+	if w.plan.RealRoot {
+		// With these the kernel renames folders, keeps hard links together, and copies no bytes for a chmod.
+		l.notes, extras = "trusted.overlay.", []string{"redirect_dir=on,index=on,metacopy=on", "index=off"}
+	}
+	var err error
+	for _, extra := range extras {
+		if err = unix.Mount(m.source, w.root+at, "overlay", flags, options+extra); err == nil {
+			break
+		}
+	}
+	if err != nil {
 		return err
 	}
 	// When it cannot use the layer, the kernel mounts read-only and calls it a success.
@@ -76,7 +88,11 @@ func (w *World) overlayIn(store, at, lower string, m mount) error {
 	if err := unix.Statfs(w.root+at, &mounted); err != nil || mounted.Flags&unix.ST_RDONLY != 0 && !m.readOnly {
 		return errors.Join(unix.EROFS, unix.Unmount(w.root+at, unix.MNT_DETACH))
 	}
-	w.layers = append(w.layers, l)
+	if l.mount, _, err = mountOf(unix.AT_FDCWD, w.root+at); err != nil {
+		return err
+	}
+	l.indexed = w.plan.RealRoot && unix.Access(work+"/index", unix.F_OK) == nil // not every file system allows one
+	w.layers, w.backings[l.mount] = append(w.layers, l), backing{mount: l.mount, layer: l}
 	return nil
 }
 
@@ -118,6 +134,9 @@ func (w *World) imitate(original, double string) error {
 	}
 	mode := st.Mode & 0o7777
 	if !w.plan.AllIDs || unix.Chown(double, int(st.Uid), int(st.Gid)) != nil {
+		if int(st.Uid) != os.Geteuid() {
+			put(&w.standIns, original, true)
+		}
 		mode &^= 0o700
 		for _, access := range []uint32{unix.R_OK, unix.W_OK, unix.X_OK} {
 			if unix.Access(original, access) == nil {

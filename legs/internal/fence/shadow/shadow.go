@@ -9,11 +9,7 @@
 // read all that its user can, and ask for anything through a socket it is given.
 package shadow
 
-import (
-	"strings"
-
-	"github.com/legate-ci/legate/legs/internal/fence"
-)
+import "github.com/legate-ci/legate/legs/internal/fence"
 
 // Fence is the [fence.Fence] named shadow.
 type Fence struct{}
@@ -31,16 +27,5 @@ func (Fence) Traits() fence.Traits {
 	}
 }
 
-func (Fence) Hints(_ fence.View, stderr string) (hints []string) {
-	for _, known := range [][2]string{
-		{"value too large for defined data type", "shadow cannot copy up what has an owner or a group other than your own: add the path to rewrite or writable; for a new file, naming it in expect.writes is enough"},
-		{"device or resource busy", "under shadow, writable paths and the subject's rewritten files cannot be removed or renamed over; empty a folder instead"},
-		{"cross-device link", "under shadow, renaming a folder that was there before, or a file from one layer or the sandbox to another, is a move across devices"},
-		{"read-only file system", "shadow shows read-only what it cannot copy on write, and the subject's rewritten files"},
-	} {
-		if strings.Contains(strings.ToLower(stderr), known[0]) {
-			hints = append(hints, known[1])
-		}
-	}
-	return hints
-}
+// Hints has none: what the view does otherwise than the host is a difference of the leg that it befalls.
+func (Fence) Hints(fence.View, string) []string { return nil }

@@ -1,0 +1,127 @@
+package shadow
+
+import (
+	"errors"
+	"os"
+	"runtime"
+	"strconv"
+	"strings"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/legate-ci/legate/watch/files"
+)
+
+// A caller is the thread of a leg that made a call, with the rights that it has over files.
+type caller struct {
+	pid      int
+	caps     uint32
+	uid, gid uint32
+	groups   []uint32
+	// lowered says that it is root's and has given rights up, so that the warden must too before it asks for them.
+	lowered bool
+}
+
+// rootOverFiles are the capabilities with which no file's mode or owner matters.
+const rootOverFiles = 1<<unix.CAP_DAC_OVERRIDE | 1<<unix.CAP_FOWNER | 1<<unix.CAP_CHOWN
+
+var errOwnNamespace = errors.New("the caller has a user namespace of its own")
+
+func (w *World) procOf(pid int) string { return w.root + "/proc/" + strconv.Itoa(pid) }
+
+// callerOf fails for a caller in another user namespace, whose capabilities and paths are not what they seem.
+func (w *World) callerOf(pid int) (caller, error) {
+	c := caller{pid: pid, uid: uint32(os.Geteuid()), gid: uint32(os.Getegid())}
+	var name [40]byte
+	if n, err := unix.Readlink(w.procOf(pid)+"/ns/user", name[:]); err != nil || string(name[:n]) != w.userNamespace {
+		return c, errors.Join(errOwnNamespace, err)
+	}
+	if w.plan.Keep == 0 && c.uid != 0 {
+		return c, nil // no leg of an ordinary user's can become anyone else
+	}
+	var caps [2]unix.CapUserData
+	if err := unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3, Pid: int32(pid)}, &caps[0]); err != nil {
+		return c, err
+	}
+	if c.caps = caps[0].Effective; c.caps&rootOverFiles == rootOverFiles {
+		return c, nil
+	}
+	status, err := os.ReadFile(w.procOf(pid) + "/status")
+	for line := range strings.Lines(string(status)) {
+		key, value, _ := strings.Cut(line, ":")
+		if key != "Uid" && key != "Gid" && key != "Groups" {
+			continue
+		}
+		var ids []uint32
+		for field := range strings.FieldsSeq(value) {
+			id, _ := strconv.ParseUint(field, 10, 32)
+			ids = append(ids, uint32(id))
+		}
+		switch key { // the last id of a line is the one for files
+		case "Uid":
+			c.uid = ids[len(ids)-1]
+		case "Gid":
+			c.gid = ids[len(ids)-1]
+		default:
+			c.groups = ids
+		}
+	}
+	c.lowered = true
+	return c, err
+}
+
+func (c *caller) has(capability int) bool { return c.caps&(1<<capability) != 0 }
+
+// access asks the kernel whether the caller may use a name in a folder in the given ways.
+func (c *caller) access(dir int, name string, mode uint32) error {
+	if !c.lowered {
+		// This tests the real user, and for anyone but root leaves the warden's capabilities out.
+		return unix.Faccessat(dir, name, mode, 0)
+	}
+	answer := make(chan error, 1)
+	go func() {
+		// The thread is given back only once it is the warden's again; else it ends with this goroutine.
+		runtime.LockOSThread()
+		own, err := ownRights()
+		if err == nil {
+			err = c.become()
+		}
+		if err == nil {
+			err = files.Uninterrupted(func() error { return unix.Faccessat2(dir, name, mode, unix.AT_EACCESS) })
+		}
+		if own.become() == nil {
+			runtime.UnlockOSThread()
+		}
+		answer <- err
+	}()
+	return <-answer
+}
+
+func ownRights() (caller, error) {
+	own := caller{uid: uint32(os.Geteuid()), gid: uint32(os.Getegid())}
+	groups, err := unix.Getgroups()
+	for _, group := range groups {
+		own.groups = append(own.groups, uint32(group))
+	}
+	_, caps, capsErr := capabilities()
+	own.caps = caps[0].Effective
+	return own, errors.Join(err, capsErr)
+}
+
+// become gives the calling thread alone the caller's rights over files, and the means to take its own back.
+func (c *caller) become() error {
+	_, _, errno := unix.RawSyscall(unix.SYS_SETGROUPS, uintptr(len(c.groups)), uintptr(unsafe.Pointer(unsafe.SliceData(c.groups))), 0)
+	if errno != 0 && errno != unix.EPERM { // where no one may set groups, the caller has the warden's
+		return errno
+	}
+	if err := errors.Join(unix.Setfsgid(int(c.gid)), unix.Setfsuid(int(c.uid))); err != nil {
+		return err
+	}
+	header, caps, err := capabilities()
+	if err != nil {
+		return err
+	}
+	caps[0].Effective = (c.caps | 1<<unix.CAP_SETUID | 1<<unix.CAP_SETGID) & caps[0].Permitted
+	return unix.Capset(header, &caps[0])
+}

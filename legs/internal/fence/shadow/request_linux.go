@@ -1,0 +1,172 @@
+package shadow
+
+import (
+	"path"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/legate-ci/legate/legs/internal/fence"
+	"github.com/legate-ci/legate/legs/internal/notify"
+	"github.com/legate-ci/legate/watch/files"
+)
+
+// A request is a call that changes a file, with its caller and the places of its paths.
+type request struct {
+	notify.FileCall
+	call     *notify.Call
+	caller   caller
+	to, from *spot // Path and From
+}
+
+// A spot is a name in an open folder of the view. Acting through the folder, and
+// never by a path, keeps a link that a leg has just made from leading the warden out of the view.
+type spot struct {
+	notify.Path
+	dir  int
+	base string
+	backing
+	mountPoint bool
+}
+
+// A backing is what stands behind one mount of the view. With neither a layer nor
+// real files it is read-only.
+type backing struct {
+	mount uint64
+	layer *layer
+	real  bool // the sandbox, or a writable path
+}
+
+// prepareRequest finds the caller and the spots. If it cannot, the call is left to the kernel.
+func (w *World) prepareRequest(r *request) bool {
+	var err error
+	if r.caller, err = w.callerOf(r.call.PID); err != nil {
+		w.unheard = "a process of the leg made a sandbox of its own, or hid its system calls"
+		return false
+	}
+	if r.to, err = w.spotOf(r.Path); err == nil && r.From.Name != "" {
+		r.from, err = w.spotOf(r.From)
+	}
+	return err == nil
+}
+
+func (r *request) close() {
+	r.to.close()
+	r.from.close()
+}
+
+// changes reports whether the call would change anything, were it allowed.
+func (r *request) changes() bool {
+	switch {
+	case r.Op != notify.Open && r.Op != notify.Truncate:
+		return true
+	case !r.Path.Exists():
+		return r.Op == notify.Open && r.Flags&unix.O_CREAT != 0
+	}
+	return r.Path.IsFile() && (r.Op == notify.Truncate || r.Flags&(unix.O_ACCMODE|unix.O_TRUNC) != 0)
+}
+
+func (r *request) removes() bool { return r.Op == notify.Unlink || r.Op == notify.Rmdir }
+
+// write says what the call would do to its Path.
+func (r *request) write() fence.Write {
+	write := fence.Write{Path: r.Path.Name, Change: fence.Metadata, Dir: r.Path.IsDir() || r.Op == notify.Mkdir || r.From.IsDir()}
+	switch {
+	case r.removes():
+		write.Change = fence.Deleted
+	case !r.Path.Exists():
+		write.Change = fence.Created
+	case r.Op == notify.Open || r.Op == notify.Truncate || r.Op == notify.Rename:
+		write.Change = fence.Modified
+	}
+	return write
+}
+
+func (w *World) spotOf(p notify.Path) (*spot, error) {
+	dir, err := openFolder(int(w.top.Fd()), "."+path.Dir(p.Name))
+	if err != nil {
+		return nil, err
+	}
+	s := &spot{Path: p, dir: dir, base: path.Base(p.Name)}
+	if p.Name == "/" {
+		s.base = "."
+	}
+	name := ""
+	if p.Exists() && p.Handle == "" {
+		name = s.base
+	}
+	if s.mount, s.mountPoint, err = mountOf(dir, name); err != nil {
+		s.close()
+		return nil, err
+	}
+	s.mountPoint = s.mountPoint && name != ""
+	s.backing = w.backingOf(s)
+	return s, nil
+}
+
+// beside returns a spot for another name in the same folder. It shares the folder, and is not to be closed.
+func (s *spot) beside(base string) *spot {
+	return &spot{Path: notify.Path{Name: path.Join(path.Dir(s.Name), base)}, dir: s.dir, base: base, backing: s.backing}
+}
+
+func (s *spot) close() {
+	if s != nil {
+		_ = unix.Close(s.dir)
+	}
+}
+
+func (w *World) backingOf(s *spot) backing {
+	b, known := w.backings[s.mount]
+	if !known {
+		var fs unix.Statfs_t
+		b = backing{mount: s.mount, real: !special(s.Name) && unix.Statfs(w.root+s.anchor(), &fs) == nil && fs.Flags&unix.ST_RDONLY == 0}
+		w.backings[s.mount] = b
+	}
+	if b.layer != nil && !files.Within(s.Name, b.layer.at) {
+		return backing{mount: s.mount} // the mount has moved with a folder above it
+	}
+	return b
+}
+
+// anchor is a path that exists on the spot's mount.
+func (s *spot) anchor() string {
+	if s.mountPoint {
+		return s.Name
+	}
+	return path.Dir(s.Name)
+}
+
+// openFolder opens a folder by a path that must have no link in it.
+func openFolder(at int, name string) (fd int, err error) {
+	how := unix.OpenHow{Flags: unix.O_PATH | unix.O_DIRECTORY | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS}
+	return unix.Openat2(at, name, &how)
+}
+
+// mountOf returns the number of the mount that a name in a folder, or the folder itself, lies on.
+func mountOf(dir int, name string) (id uint64, isMountPoint bool, err error) {
+	var st unix.Statx_t
+	err = unix.Statx(dir, name, unix.AT_EMPTY_PATH|unix.AT_SYMLINK_NOFOLLOW|unix.AT_NO_AUTOMOUNT, unix.STATX_MNT_ID, &st)
+	return st.Mnt_id, st.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0, err
+}
+
+// namesIn lists a folder. It is opened by the name "." if base is that.
+func namesIn(dir int, base string) (names []string, err error) {
+	fd, err := files.OpenAt(dir, base, unix.O_RDONLY|unix.O_DIRECTORY)
+	if err != nil {
+		return nil, err
+	}
+	defer unix.Close(fd)
+	buffer := make([]byte, 8<<10)
+	for {
+		n, err := unix.ReadDirent(fd, buffer)
+		if n <= 0 {
+			return names, err
+		}
+		_, _, names = unix.ParseDirent(buffer[:n], -1, names)
+	}
+}
+
+// bytesOf shows a value of the kernel's as the memory that it is.
+func bytesOf[T any](value *T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(value)), unsafe.Sizeof(*value))
+}
