@@ -19,7 +19,7 @@ func seccompMutants() []mutant {
 		{"seccomp/sqlite", fence + "files_linux.go", "e.sqliteReads(call, c) ||", "false ||", own("honest")},
 		{"seccomp/unreadable", notify + "caller_linux.go", "\tunreadable()\n", "", own("hidden/undumpable")},
 		{"seccomp/other-user", notify + "caller_linux.go", "if errors.Is(err, ErrUnreadable) {", "if false {", own("other_user")},
-		{"seccomp/signals", fence + "enforcer_linux.go", "reach.Signals{Log: &e.log}.Policy(), ", "", own("signals")},
+		{"seccomp/signals", fence + "enforcer_linux.go", "signals.Policy(), ", "", own("signals")},
 		{"seccomp/ports", notify + "reach/network_linux.go", "&& !allOwn(n.Root, servers):", "&& false:", own("connections")},
 		{"seccomp/sockets", notify + "reach/network_linux.go", "case n.bound[socket.Name] ||", "case true ||", own("connections")},
 		{"seccomp/open-network", "gate/internal/engine/nolayer.go", "&& len(m.Sockets) == 0", "", own("connections")},

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
@@ -31,10 +32,15 @@ type enforcer struct {
 	log              fence.Log
 	network          reach.Network
 
+	views atomic.Int32 // how many have been confined
+	// sharedMemoryIsOpen reports whether legs may make files in the folder for shared memory.
+	sharedMemoryIsOpen func() bool
+
 	mu      sync.Mutex // each view has a listener of its own
 	denied  map[string]fence.Write
 	moves   []fence.Move
 	changed tracker
+	roots   []string        // those of the protected paths, once this leg has needed them
 	made    map[string]bool // the FIFOs and the shared memory that legs created
 }
 
@@ -61,6 +67,10 @@ func (e *enforcer) Configure(spec fence.Spec, _ fence.Handover) (err error) {
 	if e.state, err = watch.NewSet(spec.State); err != nil {
 		return err
 	}
+	e.sharedMemoryIsOpen = sync.OnceValue(func() bool {
+		_, overlaps := e.protected.Overlaps(sharedMemory)
+		return !overlaps && unix.Access(sharedMemory, unix.W_OK) == nil
+	})
 	return childrenAreReadable()
 }
 
@@ -84,11 +94,14 @@ func (e *enforcer) Confine(view fence.View) error {
 	if err := rules.Apply(e.abi); err != nil {
 		return err
 	}
+	// Each view is a Landlock domain of its own, and the scope stops signals between them.
+	e.views.Add(1)
+	signals := reach.Signals{Log: &e.log, Relay: func() bool { return e.views.Load() > 1 }}
 	probe := filepath.Join(e.spec.Scratch, "seccomp-probe")
 	listener := notify.Listener{
 		Policies: []notify.Policy{
 			e.filePolicy(), e.bindPolicy(), e.flagsPolicy(), e.commandPolicy(), e.systemPolicy(), e.ipcPolicy(),
-			reach.Signals{Log: &e.log}.Policy(), e.network.Policy(view),
+			signals.Policy(), e.network.Policy(view),
 		},
 		Foreign: e.denyForeign,
 		Failed: func(err error) {
@@ -148,11 +161,6 @@ func (e *enforcer) openFolders() []string {
 	return open
 }
 
-func (e *enforcer) sharedMemoryIsOpen() bool {
-	_, overlaps := e.protected.Overlaps(sharedMemory)
-	return !overlaps && unix.Access(sharedMemory, unix.W_OK) == nil
-}
-
 func (e *enforcer) Collect(func(func() error) error) (seen fence.Seen, err error) {
 	e.network.Flush()
 	seen = e.log.Take()
@@ -163,7 +171,7 @@ func (e *enforcer) Collect(func(func() error) error) (seen fence.Seen, err error
 		writes[w.Path] = w
 	}
 	seen.Writes = slices.SortedFunc(maps.Values(writes), func(a, b fence.Write) int { return strings.Compare(a.Path, b.Path) })
-	seen.Moves, e.moves = e.moves, nil
+	seen.Moves, e.moves, e.roots = e.moves, nil, nil
 	clear(e.denied)
 	return seen, nil
 }

@@ -47,13 +47,21 @@ func (e *enforcer) breaches(c notify.FileCall) (found bool) {
 	}
 	// A symbolic link in the place of a folder gives the protected paths below it new contents.
 	if !found && (c.Op == notify.Symlink || c.From.IsLink()) && e.above(c.Path.Name) {
-		for _, root := range e.protected.Roots() {
+		for _, root := range e.protectedRoots() {
 			if files.Within(root, c.Path.Name) && e.covers(root) {
 				move(root, false)
 			}
 		}
 	}
 	return found
+}
+
+// protectedRoots spares a leg with many denied writes a survey of the protected trees for each.
+func (e *enforcer) protectedRoots() []string {
+	if e.roots == nil {
+		e.roots = e.protected.Roots()
+	}
+	return e.roots
 }
 
 func (e *enforcer) covers(name string) bool {
@@ -76,7 +84,7 @@ func (e *enforcer) besideProtected(c notify.FileCall, p notify.Path) bool {
 	if isTemporary(c) {
 		folder = p.Name
 	}
-	return e.covers(folder) || e.above(p.Name) || slices.ContainsFunc(e.protected.Roots(), func(root string) bool {
+	return e.covers(folder) || e.above(p.Name) || slices.ContainsFunc(e.protectedRoots(), func(root string) bool {
 		if e.covers(root) {
 			return filepath.Dir(root) == folder
 		}

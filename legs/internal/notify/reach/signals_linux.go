@@ -23,6 +23,9 @@ type Signals struct {
 	// Host names a process of the host, or with a negative number a group, and returns
 	// the error that signalling it would get. Nil looks in this process's own namespace.
 	Host func(pid int) (name string, err error)
+	// Relay, if set, says whether the listener must itself deliver what kill sends from one
+	// of the run's processes to another, because the fence behind it might not.
+	Relay func() bool
 }
 
 // Policy returns the policy for a listener.
@@ -43,6 +46,11 @@ func (s Signals) decide(call *notify.Call) notify.Answer {
 			return notify.Undecoded(err, func() { s.Log.Difference(Unreadable(s.Root, call)) })
 		}
 	}
+	if call.Name == "kill" && s.Relay != nil && s.Relay() && pid != 0 && s.owns(pid) && !s.inOwnNamespace(call) {
+		var err error
+		call.AsCaller(func() { err = unix.Kill(pid, signal) })
+		return answer(err)
+	}
 	// Zero is the caller's own group, and only kill takes a negative number.
 	if pid == 0 || pid < 0 && call.Name != "kill" || s.owns(pid) || s.inOwnNamespace(call) {
 		return notify.Continue
@@ -58,6 +66,10 @@ func (s Signals) decide(call *notify.Call) notify.Answer {
 		word := cmp.Or(strings.TrimPrefix(unix.SignalName(signal), "SIG"), strconv.Itoa(int(signal)))
 		s.Log.Effect(fence.Signal, fmt.Sprintf("%s %d (%s)", word, pid, name), true)
 	}
+	return answer(err)
+}
+
+func answer(err error) notify.Answer {
 	var errno unix.Errno
 	if errors.As(err, &errno) {
 		return notify.Fail(errno)
