@@ -8,15 +8,19 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/legate-ci/legate/legs/internal/notify"
+	"github.com/legate-ci/legate/legs/internal/notify/reach"
 )
 
 // Decide answers a leg's call of connect. Loopback is left to the run's own services,
 // but for the given ports. With an error the call goes on undiverted, and so fails unseen.
 func Decide(call *notify.Call, ports []int) (notify.Answer, error) {
-	to, err := call.Internet(call.Args[1], call.Args[2])
-	address := to.Addr().Unmap()
-	if local := address.IsLoopback() || address.IsUnspecified(); !to.IsValid() || local && !slices.Contains(ports, int(to.Port())) {
+	addresses, err := reach.Addresses(call)
+	if err != nil || len(addresses) == 0 {
 		return notify.Continue, unreadable(err)
+	}
+	to := addresses[0].IP
+	if local := to.Addr().IsLoopback() || to.Addr().IsUnspecified(); !to.IsValid() || local && !slices.Contains(ports, int(to.Port())) {
+		return notify.Continue, nil
 	}
 	socket, err := call.Borrow(call.Args[0])
 	if err != nil {
@@ -27,7 +31,7 @@ func Decide(call *notify.Call, ports []int) (notify.Answer, error) {
 		return notify.Continue, nil
 	}
 	var errno unix.Errno
-	if errors.As(connect(socket, to), &errno) {
+	if errors.As(connect(socket, addresses[0].Family, to), &errno) {
 		return notify.Fail(errno), nil
 	}
 	return notify.Return(0), nil
@@ -43,12 +47,12 @@ func unreadable(err error) error {
 
 // connect connects a leg's TCP socket to the gateway, and sends ahead of the leg's
 // own bytes a line that says where the leg believes it to lead.
-func connect(socket int, to netip.AddrPort) error {
+func connect(socket int, family uint16, to netip.AddrPort) error {
 	gateway := loopback4
-	if to.Addr().Is4In6() {
-		gateway = netip.AddrFrom16(loopback4.As16())
-	} else if to.Addr().Is6() {
+	if to.Addr().Is6() {
 		gateway = netip.IPv6Loopback()
+	} else if family == unix.AF_INET6 { // an IPv4 address in IPv6's form
+		gateway = netip.AddrFrom16(loopback4.As16())
 	}
 	_, at := sockaddr(gateway, gatewayPort)
 	_ = unix.SetsockoptInt(socket, unix.IPPROTO_TCP, unix.TCP_FASTOPEN_CONNECT, 0) // it would put the connection off
