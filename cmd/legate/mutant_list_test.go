@@ -41,7 +41,7 @@ func mutants() []mutant {
 
 		{"fence/shadow", "legs/internal/fence/shadow/enter_linux.go", "if <-w.mounted; w.broken != nil {", "if <-w.mounted; true {", scripted("fence/ways_to_write/^open$/shadow")},
 		{"fence/shadow-lists-writes", "legs/internal/fence/shadow/changes_linux.go", "writes = append(writes, l.compare(was)...)", "_ = was", scripted("fence/layer")},
-		{"fence/shadow-network", "legs/internal/fence/shadow/enter_linux.go", "func (*World) Isolate() error {", "func (*World) Isolate() error { return nil }\nfunc _() error {", scripted("fence/network")},
+		{"fence/shadow-network", "legs/internal/fence/shadow/network_linux.go", "func (w *World) Isolate() (err error) {", "func (*World) Isolate() error { return nil }\nfunc (w *World) _() (err error) {", scripted("fence/network")},
 		{"fence/shadow-capabilities", "legs/internal/fence/shadow/enter_linux.go", "limitChildren(w.plan.Keep)", "limitChildren(1<<63 - 1)", scripted("fence/privileges")},
 		{"fence/descriptors", "legs/internal/warden/serve.go", "proc.WithholdDescriptors(), ", "", scripted("fence/descriptors")},
 		{"fence/warden-survives", "legs/internal/warden/serve.go", "proc.SurviveSignals()", "", scripted("fence/supervisor_signalled")},
@@ -74,6 +74,7 @@ func mutants() []mutant {
 	all = append(all, manifestMutants()...)
 	all = append(all, effectsMutants()...)
 	all = append(all, seccompMutants()...)
+	all = append(all, httpMutants()...)
 	all = append(all, signMutants()...)
 	all = append(all, shadowMutants()...)
 	fields := suspect{"./watch/internal/stamps", "^TestEachFieldIsCompared$"}
