@@ -55,6 +55,9 @@ var trustVariables = []string{
 // bundle is the file that the trust variables name.
 func (r *Runner) bundle() string { return r.home + "/authorities.pem" }
 
+// wgetrc names the bundle to wget, which with GnuTLS reads no variable for it.
+func (r *Runner) wgetrc() string { return r.home + "/wgetrc" }
+
 // writeBundles adds the authority to copies of the host's bundles, and returns those
 // that are to stand in place of the system's.
 func (r *Runner) writeBundles() (covers []fence.Cover, err error) {
@@ -81,6 +84,10 @@ func (r *Runner) writeBundles() (covers []fence.Cover, err error) {
 		}
 	}
 	write(r.bundle(), trusted)
+	if !r.traits.InPlace {
+		settings, _ := os.ReadFile("/etc/wgetrc") // there may be none
+		err = errors.Join(err, os.WriteFile(r.wgetrc(), append(settings, "\nca_certificate = "+r.bundle()+"\n"...), 0o644))
+	}
 	return covers, err
 }
 
@@ -94,6 +101,9 @@ func (r *Runner) routingEnv(leg Leg) (env []string) {
 		if _, own := proc.Getenv(leg.Env, name); !own {
 			env = append(env, name+"="+r.bundle())
 		}
+	}
+	if !r.traits.InPlace {
+		env = append(env, "SYSTEM_WGETRC="+r.wgetrc())
 	}
 	return append(env, leg.Routing.Env...)
 }

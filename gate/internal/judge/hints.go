@@ -29,10 +29,21 @@ func hints(o Observed) (hints []string) {
 	}
 	if o.Fence.Traits().HoldsNetwork && !p.Command.Network && (blocked(reports.EffectConnection) ||
 		said("network is unreachable", "ENETUNREACH", "could not resolve", "unable to resolve", "name resolution", "EAI_AGAIN", "name or service not known")) {
-		hints = append(hints, fmt.Sprintf("under %s a leg has no network: answer its requests with http, or allow it with network: true", o.Fence))
+		hints = append(hints, networkHint(o.Fence, p.Command.Routing != nil))
 	}
 	if blocked(reports.EffectSocket) {
 		hints = append(hints, fmt.Sprintf("under %s a leg reaches only the daemon sockets listed under sockets; a stub for the command is safer", o.Fence))
 	}
 	return append(hints, o.Fence.Hints(p.Command, stderr)...)
+}
+
+// networkHint is for a leg that could not reach a server.
+func networkHint(fence legs.Fence, hasRoutes bool) string {
+	switch {
+	case !hasRoutes:
+		return fmt.Sprintf("under %s a leg has no network: answer its requests with http, or allow it with network: true", fence)
+	case fence.Traits().OwnNetwork:
+		return "routes answer only HTTP and HTTPS; for another protocol, run a service or stub the client"
+	}
+	return fmt.Sprintf("under %s routes answer only the HTTP clients that honour http_proxy and https_proxy", fence)
 }
