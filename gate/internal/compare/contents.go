@@ -105,7 +105,7 @@ func (s *Scrubber) compareTexts(found *findings, a, b string, firstLine int) {
 	}
 	if docsA, docsB := documents(a), documents(b); len(docsA) == len(docsB) {
 		for i := range docsA {
-			changes(docsA[i], docsB[i], s, found.add)
+			changes(node{Value: docsA[i]}, node{Value: docsB[i]}, s, found.add)
 		}
 		a, b = prose(a, docsA), prose(b, docsB)
 	}

@@ -1,7 +1,9 @@
 package compare
 
 import (
-	"github.com/google/go-cmp/cmp"
+	"cmp"
+	"maps"
+	"slices"
 
 	"github.com/legate-ci/legate/gate/internal/compare/lazyjson"
 )
@@ -21,8 +23,8 @@ type node struct {
 // A slot pairs a child with its counterpart. Arrays pair by index, so that a
 // path names the same element on both sides; a repeated key pairs by occurrence.
 type slot struct {
-	Key string
-	N   int
+	key string
+	n   int
 }
 
 func childPath(parent lazyjson.Value, path string, child lazyjson.Member) string {
@@ -34,52 +36,31 @@ func childPath(parent lazyjson.Value, path string, child lazyjson.Member) string
 
 // changes calls found for each key at which a and b differ. A key that the
 // scrubber ignores may even be missing on one side.
-func changes(a, b lazyjson.Value, scrub *Scrubber, found func(change)) {
-	if a.Raw == b.Raw {
-		return
-	}
-	descend := func(a, b node) bool {
-		return a.Raw != b.Raw && (a.IsObject() && b.IsObject() || a.IsArray() && b.IsArray())
-	}
-	children := func(parent node) map[slot]node {
-		all, seen := map[slot]node{}, map[string]int{}
-		for member := range parent.Members() {
-			if path := childPath(parent.Value, parent.path, member); !scrub.ignores(path) {
-				all[slot{member.Key, seen[member.Key]}] = node{member.Value, path}
-			}
-			seen[member.Key]++
+func changes(a, b node, scrub *Scrubber, found func(change)) {
+	switch {
+	case a.Raw == b.Raw:
+	case a.Raw == "" || b.Raw == "":
+		found(change{cmp.Or(a.path, b.path), a.Value, b.Value})
+	case a.IsObject() && b.IsObject() || a.IsArray() && b.IsArray():
+		inA, inB := a.children(scrub), b.children(scrub)
+		slots := slices.AppendSeq(slices.Collect(maps.Keys(inA)), maps.Keys(inB))
+		slices.SortFunc(slots, func(x, y slot) int { return cmp.Or(cmp.Compare(x.key, y.key), x.n-y.n) })
+		for _, at := range slices.Compact(slots) {
+			changes(inA[at], inB[at], scrub, found)
 		}
-		return all
+	case !lazyjson.SameScalar(a.Value, b.Value):
+		found(change{b.path, a.Value, b.Value})
 	}
-	cmp.Equal(node{Value: a}, node{Value: b},
-		cmp.FilterValues(descend, cmp.Transformer("children", children)),
-		cmp.FilterValues(func(a, b node) bool { return !descend(a, b) },
-			cmp.Comparer(func(a, b node) bool { return lazyjson.SameScalar(a.Value, b.Value) })),
-		cmp.Reporter(&reporter{found: found}))
 }
 
-// A reporter passes on the leaves that cmp finds unequal.
-type reporter struct {
-	steps cmp.Path
-	found func(change)
-}
-
-func (r *reporter) PushStep(step cmp.PathStep) { r.steps = append(r.steps, step) }
-func (r *reporter) PopStep()                   { r.steps = r.steps[:len(r.steps)-1] }
-
-func (r *reporter) Report(result cmp.Result) {
-	if result.Equal() {
-		return
+// children returns those that the scrubber does not ignore.
+func (parent node) children(scrub *Scrubber) map[slot]node {
+	all, seen := map[slot]node{}, map[string]int{}
+	for member := range parent.Members() {
+		if path := childPath(parent.Value, parent.path, member); !scrub.ignores(path) {
+			all[slot{member.Key, seen[member.Key]}] = node{member.Value, path}
+		}
+		seen[member.Key]++
 	}
-	var c change
-	a, b := r.steps.Last().Values()
-	if a.IsValid() {
-		n := a.Interface().(node)
-		c.path, c.a = n.path, n.Value
-	}
-	if b.IsValid() {
-		n := b.Interface().(node)
-		c.path, c.b = n.path, n.Value
-	}
-	r.found(c)
+	return all
 }
