@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hbollon/go-edlib"
+
 	"github.com/legate-ci/legate/rewrite/internal/lang"
 )
 
@@ -65,7 +67,7 @@ func (p *Program) nearestName(want string) string {
 	for _, s := range p.sources {
 		for _, name := range s.result.Names {
 			a, b := strings.ToLower(want), strings.ToLower(name)
-			d := editDistance(a, b)
+			d := edlib.OSADamerauLevenshteinDistance(a, b)
 			if d > 0 && min(len(a), len(b)) >= 4 && (strings.Contains(a, b) || strings.Contains(b, a)) {
 				d = min(d, len(want)/3) // STATE for STATE_FILE, or Config.STATE for STATE
 			}
@@ -75,26 +77,4 @@ func (p *Program) nearestName(want string) string {
 		}
 	}
 	return best
-}
-
-// editDistance counts insertions, deletions, substitutions and swaps of neighbours.
-func editDistance(a, b string) int {
-	var before, above []int
-	for i := 0; i <= len(a); i++ {
-		row := make([]int, len(b)+1)
-		for j := range row {
-			switch {
-			case i == 0 || j == 0:
-				row[j] = i + j
-			case a[i-1] == b[j-1]:
-				row[j] = above[j-1]
-			case i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1]:
-				row[j] = 1 + min(before[j-2], above[j], row[j-1])
-			default:
-				row[j] = 1 + min(above[j-1], above[j], row[j-1])
-			}
-		}
-		before, above = above, row
-	}
-	return above[len(b)]
 }
