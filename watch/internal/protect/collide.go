@@ -16,9 +16,10 @@ func Collide(ours, theirs *Set, recorded *Plan) bool {
 		others = append(others, &Zone{Rule: z.Rule, Trail: files.FollowToLast(z.Trail.Path), LinkPlace: z.LinkPlace, Linked: z.Linked})
 	}
 	reaches := func(zones, into []*Zone, set *Set) bool {
+		x := newIndex(into)
 		return slices.ContainsFunc(zones, func(z *Zone) bool {
 			_, covered := set.Covers(z.Trail.Path)
-			return covered || slices.ContainsFunc(into, z.startsIn)
+			return covered || slices.ContainsFunc(x.around(&z.Trail), z.startsIn)
 		})
 	}
 	return reaches(mine, others, theirs) || reaches(others, mine, ours)
@@ -31,9 +32,9 @@ func (z *Zone) startsIn(outer *Zone) bool {
 		return false
 	}
 	rel := fsys.Join(outer.LinkPlace, rest)
-	standing, _ := outer.Rule.Locate(rel)
-	if standing == Above && z.Pattern != nil && !z.Linked {
+	position, _ := outer.Rule.Locate(rel)
+	if position == Above && z.Pattern != nil && !z.Linked {
 		return outer.Pattern.MayMeet(splitNames(rel), z.Pattern)
 	}
-	return standing == Inside || standing == Above && !z.Trail.IsFile()
+	return position == Inside || position == Above && !z.Trail.IsFile()
 }

@@ -76,6 +76,7 @@ func (z *Zone) Walk(at *fsys.Cursor, enter func(dir string), visit func(Found) e
 // A layout is where a set's rules lead at one moment.
 type layout struct {
 	Zones   []*Zone
+	index   *index
 	matches []string              // what the globs matched
 	folders map[files.ID][]folder // every folder walked, to know it under another mount
 	entries int
@@ -149,6 +150,7 @@ func survey(rules []*Rule) *layout {
 			}
 		}
 	}
+	l.index = newIndex(l.Zones)
 	return l
 }
 
@@ -205,6 +207,9 @@ func (z *Zone) worthFollowing(home *Zone, link string) bool {
 
 // large reports whether checking the layout costs more than a few system calls.
 func (l *layout) large() bool { return len(l.inner) > 128 || l.entries > LargeTree }
+
+// manyBases reports the same of the declared paths alone.
+func (l *layout) manyBases() bool { return len(l.bases) > 128 }
 
 // linkedTo finds the rule that protects a file with this inode.
 func (l *layout) linkedTo(id files.ID) *Rule {

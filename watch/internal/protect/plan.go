@@ -1,9 +1,8 @@
 package protect
 
 import (
-	"slices"
+	"path/filepath"
 
-	"github.com/legate-ci/legate/watch/files"
 	"github.com/legate-ci/legate/watch/internal/fsys"
 )
 
@@ -14,14 +13,19 @@ type Plan struct {
 	Zones []*Zone
 	Tops  map[string][]*Zone
 	Ways  map[string]*Rule // the folders and links through which the zones are reached
+
+	holdsBusy map[string]bool // the folders in which a busy path, or a link on the way to one, has its name
 }
 
 // NewPlan indexes the zones.
 func NewPlan(zones []*Zone) *Plan {
-	p := &Plan{Zones: zones, Tops: map[string][]*Zone{}, Ways: map[string]*Rule{}}
+	p := &Plan{Zones: zones, Tops: map[string][]*Zone{}, Ways: map[string]*Rule{}, holdsBusy: map[string]bool{}}
 	for _, z := range zones {
 		p.Tops[z.Trail.Path] = append(p.Tops[z.Trail.Path], z)
 		for _, s := range z.Trail.Visited {
+			if z.Busy && !z.Linked && (s.IsLink() || s.Path == z.Trail.Path) {
+				p.holdsBusy[filepath.Dir(s.Path)] = true
+			}
 			// A link on the way is busy only if all that it leads to is.
 			if r := p.Ways[s.Path]; r == nil || r.Busy && !z.Busy {
 				p.Ways[s.Path] = z.Rule
@@ -44,8 +48,8 @@ func (p *Plan) PolicyOf(path string) Policy {
 	best, bestRank := Policy{Rule: p.Ways[path], OnTheWay: true}, -1
 	consider := func(top string) {
 		for _, z := range p.Tops[top] {
-			standing, depth := z.Locate(path)
-			if standing == Above && best.Rule == nil {
+			position, depth := z.Locate(path)
+			if position == Above && best.Rule == nil {
 				best.Rule = z.Rule
 			}
 			rank := 0
@@ -53,7 +57,7 @@ func (p *Plan) PolicyOf(path string) Policy {
 				rank = 1 + len(splitNames(top[1:])) + depth
 			}
 			switch {
-			case standing != Inside || rank < bestRank:
+			case position != Inside || rank < bestRank:
 			case rank > bestRank:
 				best, bestRank = z.PolicyAt(Inside), rank
 			case z.Linked:
@@ -80,16 +84,14 @@ func (r *Rule) PolicyAt(s Position) Policy {
 
 // Shares reports whether names that are excepted or busy may come and go in a folder.
 func (p *Plan) Shares(dir string) bool {
-	return slices.ContainsFunc(p.Zones, func(z *Zone) bool {
-		rel, within := z.Relative(dir)
-		if within && (z.mayExceptChild(rel) || z.Busy && z.Pattern.MayMatchChild(splitNames(rel))) {
-			return true
+	for _, top := range pathsTo(dir) {
+		for _, z := range p.Tops[top.path] {
+			if rel, _ := z.Relative(dir); z.mayExceptChild(rel) || z.Busy && z.Pattern.MayMatchChild(splitNames(rel)) {
+				return true
+			}
 		}
-		return z.Busy && !z.Linked && slices.ContainsFunc(z.Trail.Visited, func(s files.Step) bool {
-			parent, _ := fsys.Split(s.Path)
-			return parent == dir && (s.IsLink() || s.Path == z.Trail.Path)
-		})
-	})
+	}
+	return p.holdsBusy[dir]
 }
 
 // A Policy says on whose account a path is watched, and how.

@@ -18,7 +18,8 @@ import (
 
 // A Set is the working part of watch.Set, which documents its methods. The zero value is empty.
 type Set struct {
-	Rules []*Rule
+	Rules  []*Rule
+	byBase map[string][]*Rule // by their cleaned bases
 
 	mu     sync.Mutex
 	layout *layout
@@ -27,10 +28,15 @@ type Set struct {
 // Add checks a path's syntax and adds it. It must come before any other use of the set.
 func (s *Set) Add(p Declared) error {
 	r, err := newRule(p, len(s.Rules))
-	if err == nil {
-		s.Rules = append(s.Rules, r)
+	if err != nil {
+		return err
 	}
-	return err
+	if s.byBase == nil {
+		s.byBase = map[string][]*Rule{}
+	}
+	base := filepath.Clean(r.base)
+	s.Rules, s.byBase[base] = append(s.Rules, r), append(s.byBase[base], r)
+	return nil
 }
 
 // Covers returns the declared path that protects abs, if one does.
@@ -96,9 +102,13 @@ func (s *Set) find(abs string, follow func(string) files.Trail, test func(*layou
 	if r != nil {
 		return r.Path, true
 	}
-	for _, r := range s.Rules {
-		if rest, ok := files.Below(clean, r.base); ok {
-			if standing, _ := r.Locate(rest); standing == Inside {
+	if !filepath.IsAbs(clean) {
+		return "", false
+	}
+	for _, base := range pathsTo(clean) {
+		for _, r := range s.byBase[base.path] {
+			rest, _ := files.Below(clean, base.path)
+			if position, _ := r.Locate(rest); position == Inside {
 				return r.Path, true
 			}
 		}
@@ -110,10 +120,10 @@ func (s *Set) find(abs string, follow func(string) files.Trail, test func(*layou
 // rules it prefers the innermost.
 func (s *Set) holder(l *layout, t *files.Trail) *Rule {
 	var best *Zone
-	for _, z := range l.Zones {
+	for _, z := range l.index.around(t) {
 		if rest, ok := t.Below(&z.Trail); ok {
-			standing, _ := z.Rule.Locate(fsys.Join(z.LinkPlace, rest))
-			if standing == Inside && (best == nil || !z.Linked && len(z.Trail.Path) > len(best.Trail.Path)) {
+			position, _ := z.Rule.Locate(fsys.Join(z.LinkPlace, rest))
+			if position == Inside && (best == nil || !z.Linked && len(z.Trail.Path) > len(best.Trail.Path)) {
 				best = z
 			}
 		}
@@ -123,7 +133,7 @@ func (s *Set) holder(l *layout, t *files.Trail) *Rule {
 	}
 	for _, step := range t.Chain {
 		for _, f := range l.folders[step.ID] {
-			if standing, _ := f.zone.Locate(f.path + t.Path[len(step.Path):]); standing == Inside {
+			if position, _ := f.zone.Locate(f.path + t.Path[len(step.Path):]); position == Inside {
 				return f.zone.Rule
 			}
 		}
@@ -147,22 +157,20 @@ func (s *Set) sameFile(l *layout, t *files.Trail) *Rule {
 
 // reachedThrough returns a rule whose path passes the symlink where t ends.
 func (l *layout) reachedThrough(t *files.Trail) *Rule {
-	for _, z := range l.Zones {
-		if slices.ContainsFunc(z.Trail.Visited, func(s files.Step) bool { return s.ID == t.ID }) {
-			return z.Rule
-		}
+	if i, ok := l.index.links[t.ID]; ok {
+		return l.Zones[i].Rule
 	}
 	return nil
 }
 
 // beneath returns a rule that protects, or may come to, something under t's place.
 func (l *layout) beneath(t *files.Trail) *Rule {
-	for _, z := range l.Zones {
+	for _, z := range l.index.aroundOrBelow(t) {
 		if _, ok := z.Trail.Below(t); ok {
 			return z.Rule
 		}
 		if rest, ok := t.Below(&z.Trail); ok && !t.IsFile() {
-			if standing, _ := z.Rule.Locate(fsys.Join(z.LinkPlace, rest)); standing == Above {
+			if position, _ := z.Rule.Locate(fsys.Join(z.LinkPlace, rest)); position == Above {
 				return z.Rule
 			}
 		}
@@ -177,20 +185,24 @@ func (l *layout) beneath(t *files.Trail) *Rule {
 }
 
 // Current returns the layout, surveyed again if it no longer holds. Unless
-// exact is set, the insides of a large one get a twentieth of the time at most.
+// exact is set, the large parts of one get a twentieth of the time at most.
 func (s *Set) Current(exact bool) *layout {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	l, start := s.layout, time.Now()
+	trusted := l != nil && !exact && start.Before(l.trusted)
+	if trusted && l.manyBases() {
+		return l
+	}
 	stale := l == nil || slices.ContainsFunc(l.bases, dependency.moved)
-	if !stale && !exact && start.Before(l.trusted) {
+	if trusted && !stale {
 		return l
 	}
 	if stale || l.wasYoung || slices.ContainsFunc(l.inner, dependency.moved) {
 		l = survey(s.Rules)
 		s.layout = l
 	}
-	if l.large() {
+	if l.large() || l.manyBases() {
 		l.trusted = start.Add(20 * time.Since(start))
 	}
 	return l
@@ -219,7 +231,7 @@ func (s *Set) Existing() ([]bool, error) {
 
 // occupied reports whether anything protected is in the zone. A dangling link is something.
 func (z *Zone) occupied(at *fsys.Cursor) (found bool, err error) {
-	if standing, _ := z.Locate(z.Trail.Path); standing == Inside {
+	if position, _ := z.Locate(z.Trail.Path); position == Inside {
 		if _, err = files.Lstat(z.base); z.Linked || err == nil {
 			found = true
 		}

@@ -76,9 +76,15 @@ func (s Snapshot) Tree(top string) iter.Seq[*Entry] {
 		if e := s.Find(top); e != nil && !yield(e) {
 			return
 		}
-		i, _ := s.search(top, "\x00")
-		for ; i < len(s) && strings.HasPrefix(s[i].Dir, top); i++ {
-			if files.Within(s[i].Dir, top) && !yield(s[i]) {
+		// Its children stand together, and so do all that lie deeper.
+		for i, _ := s.search(top, "\x00"); top != "/" && i < len(s) && s[i].Dir == top; i++ {
+			if !yield(s[i]) {
+				return
+			}
+		}
+		deeper := strings.TrimSuffix(top, "/") + "/"
+		for i, _ := s.search(deeper, "\x00"); i < len(s) && strings.HasPrefix(s[i].Dir, deeper); i++ {
+			if !yield(s[i]) {
 				return
 			}
 		}
