@@ -42,7 +42,7 @@ func routeLegs(_ context.Context, r *run) error {
 		case leg.Kind == manifest.Compare:
 			routing.Route = reports.RouteBoth
 		}
-		r.Routes[i], r.Commands[i] = routing, r.shared.Describe(leg, routing.Argv)
+		r.Routes[i], r.Commands[i] = routing, r.shared.Describe(leg, routing.Argv, refusal != nil)
 	}
 	return errors.Join(errs...)
 }

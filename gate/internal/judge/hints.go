@@ -28,7 +28,7 @@ func hints(o Observed) (hints []string) {
 		hints = append(hints, "the copy has only what subject.include and subject.data list, and a destination starts absent unless it has a seed")
 	}
 	if o.Fence.Traits().HoldsNetwork && !p.Command.Network && (blocked(reports.EffectConnection) ||
-		said("network is unreachable", "ENETUNREACH", "could not resolve", "unable to resolve", "name resolution", "EAI_AGAIN", "name or service not known")) {
+		said("network is unreachable", "ENETUNREACH", "could not resolve", "unable to resolve", "name resolution", "EAI_AGAIN", "name or service not known", "connection refused", "ECONNREFUSED")) {
 		hints = append(hints, networkHint(o.Fence, p.Command.Routing != nil))
 	}
 	if blocked(reports.EffectSocket) {
@@ -41,7 +41,7 @@ func hints(o Observed) (hints []string) {
 func networkHint(fence legs.Fence, hasRoutes bool) string {
 	switch {
 	case !hasRoutes:
-		return fmt.Sprintf("under %s a leg has no network: answer its requests with http, or allow it with network: true", fence)
+		return fmt.Sprintf("under %s a leg has only loopback and no daemon sockets; http answers its requests, and network: true and sockets allow more", fence)
 	case fence.Traits().OwnNetwork:
 		return "routes answer only HTTP and HTTPS; for another protocol, run a service or stub the client"
 	}

@@ -55,9 +55,9 @@ func TestHintsRestOnEvidence(t *testing.T) {
 		"the script's own fault":           {legs.Shadow, "ZeroDivisionError", reports.Effect{}, ""},
 		"the same, under landlock":         {legs.Landlock, "ZeroDivisionError", reports.Effect{}, ""},
 		"a denied write":                   {legs.Landlock, "sh: cannot create x: Permission denied", reports.Effect{}, "landlock denied"},
-		"no name could be looked up":       {legs.Shadow, "curl: (6) Could not resolve host: x", reports.Effect{}, "no network"},
+		"no name could be looked up":       {legs.Shadow, "curl: (6) Could not resolve host: x", reports.Effect{}, "only loopback"},
 		"the same, with the network":       {legs.None, "curl: (6) Could not resolve host: x", reports.Effect{}, ""},
-		"a blocked connection, in silence": {legs.Shadow, "", reports.Effect{Kind: reports.EffectConnection, Blocked: true}, "no network"},
+		"a blocked connection, in silence": {legs.Shadow, "", reports.Effect{Kind: reports.EffectConnection, Blocked: true}, "only loopback"},
 		"a blocked socket":                 {legs.Shadow, "", reports.Effect{Kind: reports.EffectSocket, Blocked: true}, "under sockets"},
 		"a socket that was reached":        {legs.Shadow, "", reports.Effect{Kind: reports.EffectSocket}, ""},
 	} {

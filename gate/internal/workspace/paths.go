@@ -65,12 +65,16 @@ func (w *Workspace) Named(text string) string { return w.named.String(text) }
 
 // Describe gives a leg's command for people, from its arguments as they are run.
 // It leaves out what legate adds to shell text and to an import.
-func (w *Workspace) Describe(leg *manifest.Leg, argv []string) string {
+func (w *Workspace) Describe(leg *manifest.Leg, argv []string, refused bool) string {
 	switch leg.Kind {
 	case manifest.Shell:
 		return reports.ShellWords("sh", "-e", "-c", leg.Shell)
 	case manifest.Import:
 		return strings.TrimSuffix("import $SUBJECT; "+leg.Import, "; ")
 	}
-	return w.Named(reports.ShellWords(argv...))
+	command := reports.ShellWords(argv...)
+	if refused { // it runs neither the copy nor the original, so it is shown with the script's own name
+		command = strings.ReplaceAll(command, w.Sandbox.Subject(), w.Subject.Path())
+	}
+	return w.Named(command)
 }
