@@ -11,7 +11,7 @@ func seccompMutants() []mutant {
 		{"seccomp/linked-parent", fence + "protected_linux.go", "move(root, false)", "_ = root", way("link-parent")},
 		{"seccomp/hard-link", fence + "protected_linux.go", "[]notify.Path{c.Path, c.From}", "[]notify.Path{c.Path}", way("new-hard-link")},
 		{"seccomp/beside", fence + "files_linux.go", "MayHideWrite: e.besideProtected(c, p)", "MayHideWrite: false", own("elsewhere")},
-		{"seccomp/no-attempt", fence + "files_linux.go", "if errno := boundToFail(c); errno != 0 {", "if errno := boundToFail(c); false {", own("elsewhere")},
+		{"seccomp/no-attempt", fence + "files_linux.go", "errno != 0 && slices.ContainsFunc(ends, held)", "false && slices.ContainsFunc(ends, held)", own("elsewhere")},
 		{"seccomp/fifo", fence + "files_linux.go", "case opensFIFO && !e.made[p.Name]", "case opensFIFO && false", scripted("fence/fifos/seccomp")},
 		{"seccomp/flags", fence + "enforcer_linux.go", "e.flagsPolicy(), ", "", own("hidden/flags")},
 		{"seccomp/socket-file", fence + "enforcer_linux.go", "e.bindPolicy(), ", "", own("hidden/socket")},

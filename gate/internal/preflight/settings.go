@@ -27,7 +27,7 @@ func Stubs(m *manifest.Manifest, interpreter string) (warnings []string, err err
 
 // Restorable stops a run that could be asked for a restore which it cannot make.
 func Restorable(existing []watch.Path, fence legs.Traits) error {
-	const hint = "run where shadow or landlock works; `legate doctor` says how to get one"
+	const hint = "run where shadow, seccomp or landlock works; `legate doctor` says how to get one"
 	var errs []error
 	for _, p := range existing {
 		switch {

@@ -98,6 +98,7 @@ type name struct {
 	dir     int32
 	address uint64
 	follow  bool
+	looksUp bool // it names a file and not a folder's entry, so a slash at its end follows a link
 	empty   bool // an empty name, or none, means dir itself
 }
 
@@ -116,20 +117,27 @@ func (c *Call) File() (call FileCall, err error) {
 			return FileCall{}, nil
 		}
 		const exclusive = unix.O_CREAT | unix.O_EXCL
+		target.looksUp = true
 		target.follow = flags&unix.O_NOFOLLOW == 0 && flags&exclusive != exclusive
 	case Unlink:
 		if flags&unix.AT_REMOVEDIR != 0 {
 			call.Op = Rmdir
 		}
 	case Link:
+		source.looksUp = true
 		source.follow, source.empty = flags&unix.AT_SYMLINK_FOLLOW != 0, flags&unix.AT_EMPTY_PATH != 0
 	case Chmod, Chown, Utime, Xattr:
+		target.looksUp = true
 		target.follow = target.follow && flags&unix.AT_SYMLINK_NOFOLLOW == 0
 		target.empty = target.empty || flags&unix.AT_EMPTY_PATH != 0 || call.Op == Utime && target.address == 0
 	}
 	if call.Op == Rename || call.Op == Link {
 		if call.From, err = c.path(source); err != nil {
 			return call, err
+		} else if call.Op == Link && !call.From.Exists() {
+			return call, unix.ENOENT
+		} else if call.Op == Link && call.From.endsInSlash() && !call.From.IsDir() {
+			return call, unix.ENOTDIR
 		}
 	}
 	if call.Path, err = c.path(target); err != nil {
@@ -180,24 +188,43 @@ func (c *Call) path(n name) (p Path, err error) {
 	if text == "" && !n.empty {
 		return p, unix.ENOENT
 	}
-	p, err = c.Resolve(n.dir, text, n.follow && text != "")
+	p, err = c.Resolve(n.dir, text, n.follow && text != "" || n.looksUp && strings.HasSuffix(text, "/"))
 	p.given = text
 	return p, err
 }
 
-// misspelt returns the error for a last name that the call does not take: "." or
-// "..", or one with a slash after it that is no folder's.
+// misspelt returns the error for a last name that the call does not take: "." or "..", or
+// one with a slash after it that is no folder's. The order of the cases is the kernel's.
 func (call *FileCall) misspelt() error {
-	for _, p := range []Path{call.From, call.Path} {
-		last, slash := path.Base(p.given), strings.HasSuffix(p.given, "/")
-		switch dot := p.given != "" && (last == "." || last == ".."); {
-		case dot && (call.Op == Rename || call.Op == Rmdir):
-			return unix.EBUSY
-		case slash && p.Exists() && !p.IsDir(), slash && call.Op == Rename && call.Flags&unix.RENAME_EXCHANGE == 0 && !call.From.IsDir():
-			return unix.ENOTDIR
-		case slash && !p.Exists() && call.Op != Mkdir && call.Op != Rename:
-			return unix.ENOENT
-		}
+	from, to, exchanges := call.From, call.Path, call.Flags&unix.RENAME_EXCHANGE != 0
+	switch {
+	case (call.Op == Rename || call.Op == Rmdir) && (from.endsInDot() || to.endsInDot()):
+		return unix.EBUSY
+	case !from.endsInSlash() && !to.endsInSlash():
+	case call.Op == Rename && !from.Exists():
+		return unix.ENOENT
+	case call.Op == Rename && call.Flags&unix.RENAME_NOREPLACE != 0 && to.Exists():
+		return unix.EEXIST
+	case call.Op == Rename && exchanges && !to.Exists():
+		return unix.ENOENT
+	case call.Op == Rename && (!from.IsDir() && (from.endsInSlash() || !exchanges) || exchanges && to.endsInSlash() && !to.IsDir()):
+		return unix.ENOTDIR
+	case call.Op == Rename || !to.endsInSlash():
+	case call.Op == Open && call.Flags&unix.O_CREAT != 0:
+		return unix.EISDIR
+	case to.Exists() && slices.Contains([]Op{Mkdir, Mknod, Symlink, Link}, call.Op):
+		return unix.EEXIST
+	case to.Exists() && !to.IsDir():
+		return unix.ENOTDIR
+	case !to.Exists() && call.Op != Mkdir:
+		return unix.ENOENT
 	}
 	return nil
+}
+
+func (p Path) endsInSlash() bool { return strings.HasSuffix(p.given, "/") }
+
+func (p Path) endsInDot() bool {
+	last := path.Base(p.given)
+	return p.given != "" && (last == "." || last == "..")
 }

@@ -56,7 +56,7 @@ func (Fence) Probe(scratch string) (bool, error) {
 }
 
 func (e *enforcer) Configure(spec fence.Spec, _ fence.Handover) (err error) {
-	e.spec, e.denied, e.changed, e.made = spec, map[string]fence.Write{}, tracker{}, map[string]bool{}
+	e.spec, e.denied, e.changed, e.made = spec, map[string]fence.Write{}, newTracker(), map[string]bool{}
 	e.network.Log, e.network.Spec = &e.log, spec
 	if e.abi, err = landlock.ABI(); err != nil {
 		return err

@@ -92,7 +92,9 @@ func (e *enforcer) judge(call *notify.Call, c notify.FileCall) notify.Answer {
 	if !slices.ContainsFunc(ends, func(p notify.Path) bool { return !e.surelyOwn(c, p) }) {
 		return notify.Continue
 	}
-	if errno := boundToFail(c); errno != 0 {
+	// The kernel knows best how a call fails, but only one that is allowed can be left to it.
+	held := func(p notify.Path) bool { return e.standing(c, p) == denied || e.covers(p.Name) || e.above(p.Name) }
+	if errno := boundToFail(c); errno != 0 && slices.ContainsFunc(ends, held) {
 		return notify.Fail(errno)
 	}
 	if e.sqliteReads(call, c) || e.breaches(c) {
@@ -192,7 +194,10 @@ func (e *enforcer) admit(c notify.FileCall) {
 	}
 	listsTarget := e.standing(c, c.Path) == listed && !isTemporary(c)
 	if listsTarget {
-		e.changed.note(c.Path.Name, c.Op == notify.Utime)
+		e.changed.note(c.Path.Name)
+		if c.Path.Links > 1 && c.Path.IsFile() {
+			e.changed.noteOtherNames(c.Path.Name, c.Path.ID)
+		}
 	}
 	if c.Op != notify.Rename {
 		return
@@ -203,10 +208,10 @@ func (e *enforcer) admit(c notify.FileCall) {
 	}
 	eachMoved(c, func(from, to string) {
 		if listsSource {
-			e.changed.note(from, false)
+			e.changed.note(from)
 		}
 		if listsTarget {
-			e.changed.note(to, false)
+			e.changed.note(to)
 		}
 	})
 }

@@ -3,6 +3,7 @@ package seccomp
 import (
 	"crypto/sha256"
 	"os"
+	"path/filepath"
 
 	"github.com/legate-ci/legate/legs/internal/fence"
 	"github.com/legate-ci/legate/watch/files"
@@ -10,14 +11,20 @@ import (
 
 // A tracker remembers how each path stood before a leg first wrote it. What is
 // listed is then the net change, as it is from a layer: a file that came and went is none.
-type tracker map[string]*reading
+type tracker struct {
+	before map[string]*reading
+	linked map[string]map[files.ID][]string // by folder, the names of its files that have several
+}
+
+func newTracker() tracker {
+	return tracker{before: map[string]*reading{}, linked: map[string]map[files.ID][]string{}}
+}
 
 // A reading is the state of one path.
 type reading struct {
 	files.Stamp
-	xattrs  files.Xattrs
-	digest  [sha256.Size]byte // of a link's target or a small file's bytes; else zero
-	timeSet bool              // the leg has set its times since
+	xattrs files.Xattrs
+	digest [sha256.Size]byte // of a link's target or a small file's bytes; else zero
 }
 
 const smallFile = 1 << 20
@@ -36,20 +43,42 @@ func read(name string) *reading {
 	return r
 }
 
-// note is called before a write to name.
-func (t tracker) note(name string, setsTimes bool) {
-	if t[name] == nil {
-		t[name] = read(name)
+// note is called before a write to name, which may move the times of its folder too.
+func (t tracker) note(name string) {
+	for _, name := range []string{name, filepath.Dir(name)} {
+		if t.before[name] == nil {
+			t.before[name] = read(name)
+		}
 	}
-	t[name].timeSet = t[name].timeSet || setsTimes
+}
+
+// noteOtherNames notes the hard links to a file that lie in the same folder. Others are not looked for.
+func (t tracker) noteOtherNames(name string, file files.ID) {
+	folder := filepath.Dir(name)
+	if t.linked[folder] == nil {
+		t.linked[folder] = map[files.ID][]string{}
+		entries, _ := os.ReadDir(folder)
+		for _, entry := range entries {
+			other := filepath.Join(folder, entry.Name())
+			if s, _ := files.Lstat(other); s.IsFile() && s.Links > 1 {
+				t.linked[folder][s.ID] = append(t.linked[folder][s.ID], other)
+			}
+		}
+	}
+	for _, other := range t.linked[folder][file] {
+		t.note(other)
+	}
 }
 
 // take lists the changes, and forgets them.
 func (t tracker) take() (writes []fence.Write) {
-	defer clear(t)
-	for name, before := range t {
-		if after := read(name); before.Exists() || after.Exists() {
-			writes = append(writes, fence.Write{Path: name, Change: classify(before, after), Dir: after.IsDir() || !after.Exists() && before.IsDir()})
+	defer clear(t.before)
+	defer clear(t.linked)
+	for name, before := range t.before {
+		after := read(name)
+		w := fence.Write{Path: name, Change: classify(before, after), Dir: after.IsDir() || !after.Exists() && before.IsDir()}
+		if (before.Exists() || after.Exists()) && (w.Change != fence.Touched || !w.Dir) {
+			writes = append(writes, w)
 		}
 	}
 	return writes
@@ -64,7 +93,8 @@ func classify(before, after *reading) string {
 	case !after.Exists():
 		return fence.Deleted
 	case before.IsDir() && after.IsDir():
-		timeMoved = timeMoved && before.timeSet // otherwise it only followed the folder's entries
+		// A folder's mtime follows its entries forwards, but never past its ctime.
+		timeMoved = timeMoved && (after.Mtime < before.Mtime || after.Mtime > after.Ctime)
 	case before.Kind() != after.Kind() || before.Size != after.Size || before.digest != after.digest,
 		unhashed && (timeMoved || before.ID != after.ID):
 		return fence.Modified
