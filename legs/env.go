@@ -19,7 +19,11 @@ func allowed(name string) bool {
 		"VIRTUAL_ENV", "CONDA_PREFIX", "LD_LIBRARY_PATH", "PYENV_ROOT", "PYENV_VERSION", "RBENV_ROOT", "RBENV_VERSION",
 		"NODENV_ROOT", "NODENV_VERSION", "PLENV_ROOT", "PLENV_VERSION", "VOLTA_HOME", "GEM_HOME", "GEM_PATH",
 		"ASDF_DIR", "ASDF_DATA_DIR", "ASDF_CONFIG_FILE", "MISE_DATA_DIR", "MISE_CONFIG_DIR",
-		"SSL_CERT_FILE", "SSL_CERT_DIR":
+		"SSL_CERT_DIR", "GIT_SSL_CAPATH", "PERL_LWP_SSL_CA_PATH", "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH", "CARGO_HTTP_CAINFO",
+		"SUDO_UID": // under sudo, git trusts the repositories of the user that it names
+		return true
+	}
+	if slices.Contains(trustVariables, name) {
 		return true
 	}
 	manager := strings.HasPrefix(name, "ASDF_") || strings.HasPrefix(name, "MISE_")
@@ -40,7 +44,8 @@ func Inherited(names []string) []string {
 	return env
 }
 
-// gitPins make git run nothing that a repository's own config names.
+// gitPins keep git from running the usual programs that a repository's own config names.
+// Git drops them for the receiving side of a push, and none can turn off hook.NAME.command.
 var gitPins = sync.OnceValue(func() (parameters string) {
 	for _, setting := range [][2]string{
 		{"core.useReplaceRefs", "false"},
@@ -91,7 +96,7 @@ func (r *Rules) startingEnv() []string {
 	if inherited == nil {
 		inherited = Inherited(nil)
 	}
-	return slices.Concat(inherited, []string{"TMPDIR=" + r.TempDir, "TMP=" + r.TempDir, "TEMP=" + r.TempDir, "XDG_CACHE_HOME=" + r.CacheDir})
+	return slices.Concat(inherited, tempVariables(r.TempDir), []string{"XDG_CACHE_HOME=" + r.CacheDir})
 }
 
 // ownEnv is what a leg has whatever it says.
@@ -102,7 +107,7 @@ func (r *Rules) mark() string { return "LEGATE_SANDBOX=" + r.Sandbox }
 
 // environment builds all that a leg's process sees.
 func (r *Runner) environment(leg Leg, route Route, dir string) []string {
-	env := slices.Concat(r.config.startingEnv(), []string{"PWD=" + dir}, leg.Env, r.routingEnv(leg))
+	env := slices.Concat(r.config.startingEnv(), r.tempEnv(), []string{"PWD=" + dir}, leg.Env, r.routingEnv(leg))
 	getenv := func(name string) string {
 		value, _ := proc.Getenv(env, name)
 		return value
@@ -110,8 +115,8 @@ func (r *Runner) environment(leg Leg, route Route, dir string) []string {
 	if r.config.RouteEnv != nil {
 		env = append(env, r.config.RouteEnv(route, getenv)...)
 	}
-	if len(r.config.Stubs) > 0 {
-		env = append(env, "PATH="+r.stubs.bin()+":"+getenv("PATH"))
+	if stubs := r.stubs.SearchPath(stubRules(leg.Stubs)); stubs != "" {
+		env = append(env, "PATH="+stubs+getenv("PATH"))
 	}
 	return lastWins(append(pinGit(env), r.config.ownEnv()...))
 }

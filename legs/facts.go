@@ -27,7 +27,7 @@ func (r *Rules) newReading(view fs.FS, leg Leg) *reading {
 	env := slices.Concat(r.startingEnv(), leg.Env, r.ownEnv(), leg.Vars)
 	reading := &reading{Rules: r, view: view, namer: namer{Subject: &r.Subject, env: env}}
 	reading.scanner = scan.Scanner{Dir: cmp.Or(leg.Dir, r.Dir), Env: env, Atoms: r.atoms(), Found: reading.judge}
-	for _, stub := range r.Stubs {
+	for _, stub := range slices.Concat(r.Stubs, leg.Stubs) {
 		reading.scanner.Stubs = append(reading.scanner.Stubs, stub.Name)
 	}
 	return reading

@@ -10,6 +10,7 @@ import (
 	"github.com/legate-ci/legate/legs/internal/fence"
 	"github.com/legate-ci/legate/legs/internal/fence/registry"
 	"github.com/legate-ci/legate/legs/internal/proc"
+	"github.com/legate-ci/legate/legs/internal/stub"
 	"github.com/legate-ci/legate/watch/files"
 )
 
@@ -137,7 +138,7 @@ func (r *Runner) spec() (fence.Spec, error) {
 	}
 	if r.traits.HoldsCommands {
 		path, _ := proc.Getenv(c.startingEnv(), "PATH")
-		spec.Stubs = r.stubs.covers(path)
+		spec.Stubs = r.stubCovers(stub.Names(r.stubs.Common), path)
 		r.covers = spec.Stubs
 	}
 	if r.traits.InPlace {
@@ -155,7 +156,8 @@ func (r *Runner) spec() (fence.Spec, error) {
 		}
 		spec.Sockets = append(spec.Sockets, files.Resolve(path))
 	}
-	return spec, nil
+	spec.ReadsProc = c.ReadsProc
+	return spec, r.shortcut(&spec)
 }
 
 // view says how a leg is to see the world, as far as the fence has a choice.
@@ -163,21 +165,5 @@ func (r *Runner) view(leg Leg, route Route) fence.View {
 	return fence.View{
 		Copy:    r.traits.InPlace && route != Original && len(r.config.Copies) > 0,
 		Network: r.traits.HoldsNetwork && leg.Network,
-	}
-}
-
-// stubFirstCommand puts the stub in the place of a leg's own command, if that names the real
-// one by its path. A fence that only blocks such calls does not see the one that starts the leg.
-func (r *Runner) stubFirstCommand(cmd *proc.Command) {
-	if r.traits.InPlace || len(r.covers) == 0 {
-		return
-	}
-	searched, _ := proc.Getenv(cmd.Env, "PATH")
-	path, _ := proc.Find(cmd.Argv[0], searched, cmd.Dir)
-	for _, step := range files.Follow(path).Visited {
-		if i := slices.IndexFunc(r.covers, func(c fence.Cover) bool { return c.At == step.Path }); i >= 0 {
-			cmd.Argv = append([]string{r.covers[i].From}, cmd.Argv[1:]...)
-			return
-		}
 	}
 }

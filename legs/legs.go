@@ -16,6 +16,7 @@
 package legs
 
 import (
+	"io"
 	"syscall"
 	"time"
 )
@@ -42,6 +43,11 @@ type Leg struct {
 	Network bool
 	// Routing, if set, leads its HTTP requests to the caller.
 	Routing *Routing
+	// Stubs are this leg's alone. They replace those of [Rules.Stubs] that have their names.
+	Stubs []Stub
+	// Inputs has a writer for each stub whose input is wanted. That stub reads even
+	// what it shares with its caller.
+	Inputs map[string]io.Writer
 	// NeverOriginal sends even a dry run to the copy.
 	NeverOriginal bool
 }
@@ -90,6 +96,8 @@ type Result struct {
 	Differences []Difference
 	// Calls holds, for each stub that was called, a line of arguments per call.
 	Calls map[string][]byte
+	// Unmatched names the stubs that had no rule for a call.
+	Unmatched []string
 }
 
 // An Effect is something other than a write that a leg did to the host, or tried to.

@@ -13,6 +13,7 @@ import (
 	"github.com/legate-ci/legate/legs/internal/fence"
 	"github.com/legate-ci/legate/legs/internal/proc"
 	"github.com/legate-ci/legate/legs/internal/rootfs"
+	"github.com/legate-ci/legate/legs/internal/stub"
 	"github.com/legate-ci/legate/legs/internal/tree"
 	"github.com/legate-ci/legate/legs/internal/warden"
 	"github.com/legate-ci/legate/watch"
@@ -40,6 +41,9 @@ type Config struct {
 	// exists; if the fence fails, it is removed with all that was put in it.
 	Meanwhile func()
 
+	// ShortTemp has legs reach TempDir by one of [Scratch.Shortcuts].
+	ShortTemp bool
+
 	// The rest matters only to a fence with the [Traits] to honour it.
 
 	// Sockets are the host's sockets that legs may reach.
@@ -56,6 +60,9 @@ type Config struct {
 	Mirror string
 	// Survey has the protected paths searched for [Runner.Gaps], which takes a walk of them.
 	Survey bool
+	// ReadsProc says that legs may look for a process under /proc. Where they cannot see the
+	// host's, that is then a difference. It slows every look at a file.
+	ReadsProc bool
 	// Ports are ports of this process on loopback that legs may connect to.
 	Ports []int
 	// OpenNetwork lets legs reach every server and socket, under a fence with no layer.
@@ -71,10 +78,13 @@ type Runner struct {
 	config  Config
 	traits  Traits
 	home    string // the folder that legs really write
-	stubs   stubFolder
+	stubs   stub.Folder
 	covers  []fence.Cover // the real commands that stubs stand for
 	warden  *warden.Warden
 	layered fs.FS // the legs' view, once it differs from the host's
+
+	link     string // a short path to the sandbox, if there is one
+	admitted bool   // other users have been let in
 }
 
 // ErrLost means that legs can no longer be supervised: what the last one did
@@ -91,7 +101,7 @@ func Open(config Config) (*Runner, error) {
 		return nil, fmt.Errorf("there is no fence named %q", config.Fence)
 	}
 	r := &Runner{config: config, traits: config.Fence.Traits(), home: config.Scratch.Room(config.Room)}
-	r.stubs = stubFolder{r.home + "/stubs", config.Stubs}
+	r.stubs = stub.Folder{Dir: config.Scratch.StubDir(config.Room), Common: stubRules(config.Stubs)}
 	for _, path := range append([]string{config.Scratch.dir}, config.Writable...) {
 		if protected, ok := config.Protected.Overlaps(path); ok {
 			return nil, fmt.Errorf("legs would really write %s, which overlaps the protected path %s", path, protected)
@@ -101,6 +111,7 @@ func Open(config Config) (*Runner, error) {
 		return nil, err
 	}
 	if err := r.start(); err != nil {
+		r.stubs.Close()
 		return nil, errors.Join(err, tree.Remove(r.fenceDir()), tree.Remove(r.home))
 	}
 	return r, nil
@@ -110,7 +121,7 @@ func Open(config Config) (*Runner, error) {
 func (r *Runner) fenceDir() string { return r.home + ".fence" }
 
 func (r *Runner) start() error {
-	if err := r.stubs.write(); err != nil {
+	if err := r.stubs.Write(nil, nil); err != nil {
 		return err
 	}
 	spec, err := r.spec()
@@ -152,13 +163,20 @@ func (r *Runner) Run(ctx context.Context, leg Leg, stdout, stderr io.Writer) (Re
 		Argv: launch.Argv, Env: r.environment(leg, launch.Route, dir), Dir: dir, Stdin: leg.Stdin,
 		Timeout: cmp.Or(leg.Timeout, defaultTimeout), Linger: leg.Linger, MaxOutput: MaxOutput,
 	}
-	r.stubFirstCommand(&cmd)
+	view := r.view(leg, launch.Route)
+	if err = r.admitOthers(leg); err == nil {
+		err = r.beginStubs(leg, &cmd, &view)
+	}
+	if err != nil {
+		return result, err
+	}
 	if r.config.Authority != nil {
 		r.warden.Route(leg.routing())
 	}
-	outcome, err := r.warden.Run(ctx, cmd, r.view(leg, launch.Route), stdout, stderr)
+	outcome, err := r.warden.Run(ctx, cmd, view, stdout, stderr)
 	if errors.Is(err, ErrLost) {
 		proc.KillMarked(r.config.mark())
+		_, _ = r.stubs.Collect() // which ends their reading
 		return result, err
 	}
 	if outcome.Duration > 0 {
@@ -179,8 +197,7 @@ func (r *Runner) Run(ctx context.Context, leg Leg, stdout, stderr io.Writer) (Re
 	for _, d := range outcome.Differences {
 		result.Differences = append(result.Differences, Difference(d))
 	}
-	var stubErr error
-	result.Calls, stubErr = r.stubs.collect()
+	stubErr := r.endStubs(&result)
 	return result, cmp.Or(err, noVerdict(ctx, outcome.Exit), stubErr)
 }
 
@@ -220,6 +237,7 @@ func (r *Runner) Gaps(listing bool) (notes []string) {
 func (r *Runner) Close() error {
 	awaitWarden := r.warden.Dismiss() // its legs have been killed, so no removal need wait for it
 	defer awaitWarden()
+	r.stubs.Close()
 	removed := make(chan error)
 	go func() { removed <- tree.Remove(r.fenceDir()) }()
 	if r.config.Scratch.keep {

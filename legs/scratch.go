@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -28,12 +29,16 @@ type Scratch struct {
 	owned, inUse *os.File
 	// early holds, by fence, a function that returns a warden which no runner has taken yet.
 	early sync.Map
+
+	secret    string   // is in no name that other users can list
+	rooms     sync.Map // the number of each, for its shortcuts
+	roomCount atomic.Int64
 }
 
 const (
 	scratchPrefix = "legate-"
 	keptPrefix    = "legate-kept-"
-	scratchID     = 8 // random bytes
+	scratchID     = 4 // random bytes; released versions took twice as many
 	inUseName     = "in-use"
 )
 
@@ -46,7 +51,7 @@ func NewScratch(parent string, keep bool) (*Scratch, error) {
 	if keep {
 		prefix = keptPrefix
 	}
-	return &Scratch{dir: filepath.Join(files.Resolve(parent), prefix+hex.EncodeToString(id)), keep: keep}, err
+	return &Scratch{dir: filepath.Join(files.Resolve(parent), prefix+hex.EncodeToString(id)), keep: keep, secret: rand.Text()}, err
 }
 
 // Dir is the folder's path.
@@ -140,7 +145,7 @@ func Sweep(parent string) (removed []string, err error) {
 	entries, _ := os.ReadDir(parent) // where none can be listed, none was made
 	for _, entry := range entries {
 		id, named := strings.CutPrefix(entry.Name(), scratchPrefix)
-		if raw, hexErr := hex.DecodeString(id); !named || hexErr != nil || len(raw) != scratchID {
+		if raw, hexErr := hex.DecodeString(id); !named || hexErr != nil || len(raw) != scratchID && len(raw) != 2*scratchID {
 			continue
 		}
 		info, statErr := entry.Info()

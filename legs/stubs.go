@@ -1,116 +1,98 @@
 package legs
 
 import (
-	"errors"
-	"fmt"
+	"cmp"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/legate-ci/legate/legs/internal/fence"
-	"github.com/legate-ci/legate/legs/internal/scan"
+	"github.com/legate-ci/legate/legs/internal/proc"
+	"github.com/legate-ci/legate/legs/internal/stub"
+	"github.com/legate-ci/legate/watch/files"
 )
 
-// A Stub is a command that is recorded and not run.
+// A Stub is a command that is recorded and not run. Several of one name are its
+// rules: the first that matches a call answers it.
 type Stub struct {
 	Name           string
 	Exit           int
 	Stdout, Stderr string
+	// Args is a pattern, as for the shell's case, on the call's line. Nil matches every call.
+	Args *string
 }
 
-// stubScript uses only what the shell has built in: any other command may be a
-// stub too. A call is one line and one write, so that calls cannot interleave.
-const stubScript = `#!/bin/sh
-IFS=' ' newline='
-'
-rest=$* line=
-while case $rest in *"$newline"*) ;; *) false ;; esac; do
-	line=$line${rest%%%%"$newline"*}'\n' rest=${rest#*"$newline"}
-done
-printf '%%s\n' "$line$rest" >>%s || exit 125
-printf %%s %s
-printf %%s %s >&2
-exit %d
-`
-
-// A stubFolder holds the stubs and the record of their calls.
-type stubFolder struct {
-	dir   string
-	stubs []Stub
+func stubRules(stubs []Stub) (rules []stub.Rule) {
+	for _, s := range stubs {
+		rules = append(rules, stub.Rule(s))
+	}
+	return rules
 }
 
-func (f stubFolder) bin() string              { return f.dir + "/bin" }
-func (f stubFolder) calls(name string) string { return f.dir + "/" + name + ".calls" }
-
-func (f stubFolder) write() error {
-	if len(f.stubs) == 0 {
-		return nil
-	}
-	if strings.Contains(f.dir, ":") {
-		return fmt.Errorf("stubs cannot go on PATH from %s: set TMPDIR to a folder with no colon in its name", f.dir)
-	}
-	if err := os.MkdirAll(f.bin(), 0o700); err != nil {
+// beginStubs readies the stubs for a leg, and adds those that are its own to its view.
+func (r *Runner) beginStubs(leg Leg, cmd *proc.Command, view *fence.View) error {
+	own := stubRules(leg.Stubs)
+	if err := r.stubs.Write(own, leg.Inputs); err != nil {
 		return err
 	}
-	for _, s := range f.stubs {
-		if s.Name != filepath.Base(s.Name) || s.Name == "sh" {
-			return fmt.Errorf("%q cannot be a stub: name a command other than sh, with no folder", s.Name)
-		}
-		script := fmt.Sprintf(stubScript, scan.Quote(f.calls(s.Name)), scan.Quote(s.Stdout), scan.Quote(s.Stderr), s.Exit)
-		if err := errors.Join(os.WriteFile(f.bin()+"/"+s.Name, []byte(script), 0o500), os.WriteFile(f.calls(s.Name), nil, 0o600)); err != nil {
-			return err
-		}
+	if r.traits.HoldsCommands {
+		path, _ := proc.Getenv(cmd.Env, "PATH")
+		covers := r.stubCovers(r.stubs.Own(own), path)
+		*view = view.WithStubs(covers)
+		r.stubFirstCommand(cmd, append(covers, r.covers...))
 	}
-	_, err := f.collect()
+	// A pipe that never ends is closed in time for the leg to end by itself.
+	return r.stubs.Read(stub.Reading{Keep: leg.Inputs, Files: r.Files(), For: cmp.Or(leg.Timeout, defaultTimeout) / 4 * 3})
+}
+
+// endStubs adds to a result what the stubs were asked.
+func (r *Runner) endStubs(result *Result) error {
+	record, err := r.stubs.Collect()
+	result.Calls, result.Unmatched = record.Calls, record.Unmatched
+	for _, name := range record.Cut {
+		result.Differences = append(result.Differences, Difference{
+			Message: "the stub " + name + " closed its input, which had not ended after 2 GiB or three quarters of the leg's timeout",
+		})
+	}
 	return err
 }
 
-// collect returns the calls since it was last asked. A stub or a record that
-// is gone is an error: the real command may have run, or a call gone unseen.
-func (f stubFolder) collect() (map[string][]byte, error) {
-	var calls map[string][]byte
-	for _, s := range f.stubs {
-		lines, err := os.ReadFile(f.calls(s.Name))
-		if err == nil {
-			// A shell passes over what it may not execute, and goes on down PATH.
-			err = unix.Access(f.bin()+"/"+s.Name, unix.X_OK)
-		}
-		if err == nil && len(lines) > 0 {
-			if calls == nil {
-				calls = map[string][]byte{}
-			}
-			calls[s.Name], err = lines, os.Truncate(f.calls(s.Name), 0)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("the stub %s does not work (did a leg damage it, or is TMPDIR mounted noexec?): %w", s.Name, err)
-		}
-	}
-	return calls, nil
-}
-
-// covers puts each stub over the real command, wherever a script might call it.
+// stubCovers puts each of some stubs over the real command, wherever a script might call it.
 // A link is covered itself: its target may serve other commands.
-func (f stubFolder) covers(path string) []fence.Cover {
-	if len(f.stubs) == 0 {
+func (r *Runner) stubCovers(names []string, path string) (covers []fence.Cover) {
+	if len(names) == 0 {
 		return nil
 	}
 	var folders []string
 	for _, dir := range append(filepath.SplitList(path), "/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin") {
-		if resolved, err := filepath.EvalSymlinks(dir); err == nil && filepath.IsAbs(resolved) && !slices.Contains(folders, resolved) {
+		resolved, err := filepath.EvalSymlinks(dir)
+		if err == nil && filepath.IsAbs(resolved) && !files.Within(resolved, r.stubs.Dir) && !slices.Contains(folders, resolved) {
 			folders = append(folders, resolved)
 		}
 	}
-	var covers []fence.Cover
-	for _, s := range f.stubs {
+	for _, name := range names {
 		for _, dir := range folders {
-			if info, err := os.Lstat(dir + "/" + s.Name); err == nil && info.Mode().Type()&^fs.ModeSymlink == 0 {
-				covers = append(covers, fence.Cover{At: dir + "/" + s.Name, From: f.bin() + "/" + s.Name})
+			if info, err := os.Lstat(dir + "/" + name); err == nil && info.Mode().Type()&^fs.ModeSymlink == 0 {
+				covers = append(covers, fence.Cover{At: dir + "/" + name, From: r.stubs.Path(name)})
 			}
 		}
 	}
 	return covers
+}
+
+// stubFirstCommand puts the stub in the place of a leg's own command, if that names the real
+// one by its path. A fence that only blocks such calls does not see the one that starts the leg.
+func (r *Runner) stubFirstCommand(cmd *proc.Command, covers []fence.Cover) {
+	if r.traits.InPlace || len(covers) == 0 {
+		return
+	}
+	searched, _ := proc.Getenv(cmd.Env, "PATH")
+	path, _ := proc.Find(cmd.Argv[0], searched, cmd.Dir)
+	for _, step := range files.Follow(path).Visited {
+		if i := slices.IndexFunc(covers, func(c fence.Cover) bool { return c.At == step.Path }); i >= 0 {
+			cmd.Argv = append([]string{covers[i].From}, cmd.Argv[1:]...)
+			return
+		}
+	}
 }

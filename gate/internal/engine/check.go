@@ -45,13 +45,17 @@ func (l *legRun) check(p *process, want manifest.Expect, side string) {
 	got := expect.Observed{
 		Exit: p.Exit, Signal: p.SignalName(), TimedOut: p.TimedOut, Timeout: p.step.Timeout,
 		Stdout: p.Stdout, Stderr: p.Stderr, Files: p.workspace.Files(), Writes: p.writes,
-		Changed: func(root string) ([]string, error) { return p.workspace.ChangedBelow(p.outcome, root) },
-		Calls:   func(stub string) (output.Content, error) { return bytes.NewReader(p.Calls[stub]), nil },
+		Changed:   func(root string) ([]string, error) { return p.workspace.ChangedBelow(p.outcome, root) },
+		Calls:     func(stub string) (output.Content, error) { return bytes.NewReader(p.Calls[stub]), nil },
+		StubInput: func(stub string) (output.Content, error) { return p.inputs[stub], nil },
 	}
 	l.feedRequests(p, &want, &got)
 	result, err := expect.Check(want, got, expect.Options{
 		Scrub: l.checks.Scrub, Normaliser: portable, Masker: r.Masker,
 		Goldens: l.checks.goldens, Update: l.checks.updates, Private: r.IsProtected,
+		Respell: func(content output.Content, m *manifest.Matcher) output.Content {
+			return l.respell(p.workspace.Lengthener(m), content)
+		},
 	})
 
 	seen.Errors = append(seen.Errors, err)
@@ -104,7 +108,7 @@ func (l *legRun) runBoth(ctx context.Context, w *workspace.Workspace) *process {
 
 	// The copy meets the original's expectations if its paths, read as live, do.
 	asLive := *copied
-	asLive.Stdout, asLive.Stderr = l.readAsLive(w, copied.Stdout), l.readAsLive(w, copied.Stderr)
+	asLive.Stdout, asLive.Stderr = l.respell(w.Paths.Live, copied.Stdout), l.respell(w.Paths.Live, copied.Stderr)
 	l.check(&asLive, original.step.Expect, "copy")
 
 	result, err := compare.Streams(original.side("original"), copied.side("copy"), l.checks.Options)
@@ -119,9 +123,13 @@ func (l *legRun) runBoth(ctx context.Context, w *workspace.Workspace) *process {
 	return copied
 }
 
-func (l *legRun) readAsLive(w *workspace.Workspace, stream output.Content) output.Content {
+// respell returns a stream with its paths replaced, or as it is if paths is nil.
+func (l *legRun) respell(paths *output.Replacer, stream output.Content) output.Content {
+	if paths == nil {
+		return stream
+	}
 	spool := l.spool()
-	_, err := io.Copy(spool, w.Paths.Live.Reader(output.Open(stream)))
+	_, err := io.Copy(spool, paths.Reader(output.Open(stream)))
 	l.seen.Errors = append(l.seen.Errors, err)
 	return spool
 }

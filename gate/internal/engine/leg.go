@@ -34,9 +34,10 @@ type process struct {
 	step      workspace.Step
 	workspace *workspace.Workspace
 	outcome   workspace.Outcome
-	onHost    []legs.Write     // its changes to files, by their live names
-	writes    []reports.Change // nil unless the fence sees writes
-	requests  *web.Record      // nil unless it had routes
+	onHost    []legs.Write              // its changes to files, by their live names
+	writes    []reports.Change          // nil unless the fence sees writes
+	requests  *web.Record               // nil unless it had routes
+	inputs    map[string]output.Content // what the stubs that expect.inputs names have read
 }
 
 // observe runs the leg, and checks its expectations.
@@ -85,7 +86,7 @@ func (l *legRun) start(ctx context.Context, w *workspace.Workspace, neverOrigina
 	}
 
 	stdout, stderr := l.spool(), l.spool()
-	routes := w.BeginRoutes(&step)
+	routes, inputs := w.BeginRoutes(&step), l.keepInputs(&step)
 	outcome, err := w.Run(ctx, step, stdout, stderr)
 	if routing, refusal := judge.Route(outcome.Launch, err); refusal != nil { // an earlier leg has changed what its words mean
 		seen.Routing, seen.Refused = routing, true
@@ -93,7 +94,7 @@ func (l *legRun) start(ctx context.Context, w *workspace.Workspace, neverOrigina
 	} else {
 		seen.Errors, l.fatal = append(seen.Errors, err), errors.Is(err, legs.ErrLost)
 	}
-	p := &process{step: step, workspace: w, outcome: outcome, Process: judge.Process{
+	p := &process{step: step, workspace: w, outcome: outcome, inputs: inputs, Process: judge.Process{
 		Result: outcome.Result, Command: step.Command, Stdout: stdout, Stderr: stderr, Logs: outcome.Logs,
 		Mirror: w.Sandbox.Mirror(), Readable: w.Paths.Readable, Portable: w.Paths.PortableMasked,
 	}}
@@ -108,6 +109,7 @@ func (l *legRun) start(ctx context.Context, w *workspace.Workspace, neverOrigina
 	}
 	if w.IsCandidate() {
 		r.Warn(judge.LeftOver(step.Name, &p.Process)...)
+		seen.Failures = append(seen.Failures, judge.Unmatched(&step.Leg, &p.Process)...)
 	}
 	return p
 }

@@ -56,6 +56,8 @@ type Options struct {
 	// Goldens holds the SHA-256 that each golden file had when the run began. One that
 	// has changed since is an error.
 	Goldens map[string]string
+	// Respell returns content as a matcher would spell the paths in it.
+	Respell func(output.Content, *manifest.Matcher) output.Content
 	// Private reports whether a file's content must stay out of failures.
 	Private func(abs string) bool
 }

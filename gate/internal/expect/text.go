@@ -25,6 +25,9 @@ type target struct {
 
 // text makes the checks of m that are about content. Each returns nil if it holds.
 func (c *checker) text(t target, m *manifest.Matcher) {
+	if c.opts.Respell != nil {
+		t.content = c.opts.Respell(t.content, m)
+	}
 	run := func(key string, check func() (*reports.Failure, error)) {
 		switch failure, err := check(); {
 		case err != nil:

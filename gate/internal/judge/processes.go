@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/legate-ci/legate/gate/internal/manifest"
+	"github.com/legate-ci/legate/reports"
 )
 
 // LeftOver warns of the processes that were killed because they outlasted a leg's linger.
@@ -19,4 +22,18 @@ func LeftOver(leg string, p *Process) (warnings []string) {
 	}
 	return []string{fmt.Sprintf("leg %q left processes running, which were killed before they finished: %s; wait for them, or raise linger (now %v)",
 		leg, strings.Join(names, ", "), p.Command.Linger)}
+}
+
+// Unmatched fails a leg for each stub that had no rule for a call, whatever the script made
+// of the refusal. The call's arguments may be live data, so they are left out.
+func Unmatched(leg *manifest.Leg, p *Process) (failures []reports.Failure) {
+	for _, stub := range leg.Stubs {
+		if slices.Contains(p.Unmatched, stub.Name) {
+			failures = append(failures, reports.Failure{
+				Check: "stubs " + stub.Name, Line: stub.Line,
+				Message: "a call matched none of its rules; add one, or end the list with {} (--show-diff prints the calls)",
+			})
+		}
+	}
+	return failures
 }

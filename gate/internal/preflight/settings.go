@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 
 	"github.com/legate-ci/legate/gate/internal/config"
 	"github.com/legate-ci/legate/gate/internal/manifest"
@@ -14,8 +15,15 @@ import (
 
 // Stubs finds the stubs that would not do what they seem to.
 func Stubs(m *manifest.Manifest, interpreter string) (warnings []string, err error) {
-	for _, stub := range m.Stubs {
-		switch stub.Name {
+	stubs, seen := slices.Clone(m.Stubs), map[string]bool{}
+	for _, leg := range m.Legs {
+		stubs = append(stubs, leg.Stubs...)
+	}
+	for _, stub := range stubs {
+		if seen[stub.Name] {
+			continue
+		}
+		switch seen[stub.Name] = true; stub.Name {
 		case "sh", filepath.Base(interpreter):
 			err = errors.Join(err, problem.New("stub the commands that the subject calls", "%s:%d: with %s a stub, no script would run", m.Path, stub.Line, stub.Name))
 		case "kill", "echo", "printf", "test", "true", "false", "pwd", "cd", "wait", "umask", "read":

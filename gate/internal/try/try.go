@@ -92,7 +92,7 @@ func describe(g *config.Gate, scratch *legs.Scratch, here string, opts Options) 
 	if err != nil {
 		cache = scratch.Room(name)
 	}
-	c := legs.Config{Scratch: scratch, Room: name, Fence: legs.Shadow, Survey: true, Anchors: opts.Argv, Rules: legs.Rules{
+	c := legs.Config{Scratch: scratch, Room: name, Fence: legs.Shadow, Survey: true, ShortTemp: true, Anchors: opts.Argv, Rules: legs.Rules{
 		Protected: g.Protected, RefuseFlags: g.Manifest.RefuseFlags, AllowPin: !slices.Contains(g.Manifest.RefuseFlags, "--pin"),
 		Dir: here, Inherited: os.Environ(), Sandbox: scratch.Room(name), TempDir: scratch.Room(name) + "/tmp", CacheDir: cache,
 	}}
@@ -103,7 +103,7 @@ func describe(g *config.Gate, scratch *legs.Scratch, here string, opts Options) 
 }
 
 func run(ctx context.Context, g *config.Gate, c legs.Config, opts Options) (*reports.Leg, error) {
-	command := legs.Leg{Argv: opts.Argv, Stdin: opts.Stdin, Network: opts.Network, Timeout: noTimeout}
+	command := legs.Leg{Argv: opts.Argv, Stdin: opts.Stdin, Network: opts.Network, Timeout: noTimeout, Linger: time.Second}
 	server, err := web.New(c.Scratch.Dir()) // with no routes: it names each request, and sends none
 	if err != nil {
 		return nil, err

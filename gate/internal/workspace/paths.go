@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/legate-ci/legate/gate/internal/manifest"
@@ -42,18 +43,46 @@ func (w *Workspace) newPaths() Paths {
 	if dir != "/" {
 		portable = append(portable, mirror+dir, "$SANDBOX/fs/.", dir, ".", m.Dir, ".")
 	}
+	short := w.shortcuts()
+	alike, portable = append(alike, short...), append(portable, short...)
 	p := Paths{
 		Live:       output.NewNormaliser(live...),
 		Comparable: output.NewNormaliser(append(alike, mirror, "", sandbox.Dir(), "$SANDBOX")...),
 		Portable:   output.NewNormaliser(append(portable, sandbox.Dir(), "$SANDBOX", w.base.Scratch.Room(w.Name), "$SANDBOX/..")...),
 	}
-	p.Readable = output.Join(output.NewNormaliser(append(live, sandbox.Dir(), "$SANDBOX")...), w.base.Masker)
+	p.Readable = output.Join(output.NewNormaliser(slices.Concat(live, short, []string{sandbox.Dir(), "$SANDBOX"})...), w.base.Masker)
 	p.PortableMasked = output.Join(p.Portable, w.base.Masker)
 	return p
 }
 
+// shortcuts pairs the other paths that legs are given, which differ in every run, with names that do not.
+func (w *Workspace) shortcuts() []string {
+	pairs := []string{w.base.Scratch.StubDir(w.Name), "$SANDBOX/../stubs"}
+	for _, link := range w.base.Scratch.Shortcuts(w.Name) {
+		pairs = append(pairs, link, "$SANDBOX")
+	}
+	return pairs
+}
+
+// Lengthener respells the short path of TMPDIR as the sandbox's own, for a matcher
+// that names the sandbox. For any other it is nil.
+func (w *Workspace) Lengthener(m *manifest.Matcher) *output.Replacer {
+	texts := slices.Concat(m.Contains, m.NotContains)
+	if m.Equals != nil {
+		texts = append(texts, *m.Equals)
+	}
+	if !slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, w.Sandbox.Dir()) }) {
+		return nil
+	}
+	var pairs []string
+	for _, link := range w.base.Scratch.Shortcuts(w.Name) {
+		pairs = append(pairs, link, w.Sandbox.Dir())
+	}
+	return output.NewNormaliser(pairs...)
+}
+
 func (w *Workspace) newNames() *output.Replacer {
-	pairs := []string{w.Sandbox.Subject(), "$SUBJECT", w.Sandbox.Dir(), "$SANDBOX"}
+	pairs := append(w.shortcuts(), w.Sandbox.Subject(), "$SUBJECT", w.Sandbox.Dir(), "$SANDBOX")
 	for _, c := range w.base.Manifest.Rewrite {
 		pairs = append(pairs, w.Sandbox.Destinations()[c.Name], "$"+c.Name)
 	}

@@ -1,6 +1,8 @@
 package workspace
 
 import (
+	"strings"
+
 	"github.com/legate-ci/legate/gate/internal/manifest"
 	"github.com/legate-ci/legate/legs"
 )
@@ -23,7 +25,7 @@ func (w *Workspace) Step(declared *manifest.Leg, original bool) Step {
 	command := legs.Leg{
 		Argv: leg.Argv, Shell: leg.Shell, Env: pairs(leg.Env), Vars: pairs(leg.ShellVars),
 		Dir: leg.Dir, Stdin: leg.Stdin, Timeout: leg.Timeout, Linger: leg.Linger,
-		Network: leg.Network != nil && *leg.Network,
+		Network: leg.Network != nil && *leg.Network, Stubs: w.stubs(leg.World),
 	}
 	if leg.Kind == manifest.Import {
 		command.Import = &leg.Import
@@ -34,6 +36,23 @@ func (w *Workspace) Step(declared *manifest.Leg, original bool) Step {
 // Route asks the three rules where a leg would go, and runs nothing.
 func (w *Workspace) Route(declared *manifest.Leg) (legs.Launch, error) {
 	return w.rules.Route(w.Step(declared, false).Command)
+}
+
+// stubs lists a world's rules. One that names the sandbox holds for its short paths too.
+func (w *Workspace) stubs(world manifest.World) (rules []legs.Stub) {
+	for _, stub := range world.Stubs {
+		for _, rule := range stub.Rules {
+			answer := legs.Stub{Name: stub.Name, Args: rule.Args, Exit: rule.Exit, Stdout: rule.Stdout, Stderr: rule.Stderr}
+			if rules = append(rules, answer); rule.Args == nil || !strings.Contains(*rule.Args, w.Sandbox.TempDir()) {
+				continue
+			}
+			for _, link := range w.base.Scratch.Shortcuts(w.Name) {
+				answer.Args = new(strings.ReplaceAll(*rule.Args, w.Sandbox.TempDir(), link+"/tmp"))
+				rules = append(rules, answer)
+			}
+		}
+	}
+	return rules
 }
 
 func pairs(vars []manifest.Var) []string {

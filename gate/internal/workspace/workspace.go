@@ -94,9 +94,7 @@ func New(base Base, s *subject.Subject, name string) *Workspace {
 	}
 	w.named = w.newNames()
 	w.rules.Subject.Loader, w.NoLoader = sandbox.Loader()
-	for _, stub := range m.Stubs {
-		w.rules.Stubs = append(w.rules.Stubs, legs.Stub{Name: stub.Name, Exit: stub.Rules[0].Exit, Stdout: stub.Rules[0].Stdout, Stderr: stub.Rules[0].Stderr})
-	}
+	w.rules.Stubs = w.stubs(m.Expand(w.copyVars))
 	for _, a := range s.Aliases {
 		w.rules.Subject.Aliases = append(w.rules.Subject.Aliases, a.Path)
 	}
@@ -111,7 +109,7 @@ func (w *Workspace) Open(fence legs.Fence, hold []*os.File) (err error) {
 	m := w.base.Manifest
 	c := legs.Config{
 		Rules: w.rules, Fence: fence, Scratch: w.base.Scratch, Room: w.Name, Hold: hold,
-		Writable: m.Writable, Sockets: m.Sockets, Disposable: w.base.Disposable, OpenNetwork: w.base.OpenNetwork,
+		Writable: m.Writable, Sockets: m.Sockets, ShortTemp: true, ReadsProc: w.readsProc(), Disposable: w.base.Disposable, OpenNetwork: w.base.OpenNetwork,
 		RouteEnv: func(route legs.Route, getenv func(string) string) []string {
 			return w.Sandbox.Env(route == legs.Original, getenv)
 		},

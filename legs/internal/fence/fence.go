@@ -100,6 +100,8 @@ type Spec struct {
 	OpenNetwork bool         // every server and socket may be reached
 	Copies      []Cover      // in place in a view with Copy
 	Bundles     []Cover      // the host's lists of authorities, with that of the routes added
+	Shortcut    Cover        // with a layer, a link that is to stand in it
+	ReadsProc   bool         // legs may look for the host's processes under /proc
 	Gateway     bool         // a [Router] is to make its gateway
 
 	Roots   []string // where the protected paths really are
@@ -112,8 +114,9 @@ type Cover struct{ At, From string }
 
 // A View is one of the ways in which a leg can see the world.
 type View struct {
-	Copy    bool // with Spec.Copies in place
-	Network bool // with the host's network
+	Copy    bool   // with Spec.Copies in place
+	Network bool   // with the host's network
+	Stubs   string // those of this view alone, packed so that views can be compared; see [View.OwnStubs]
 }
 
 // A Gap tells people where a fence falls short on this host.

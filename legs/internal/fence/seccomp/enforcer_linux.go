@@ -100,7 +100,7 @@ func (e *enforcer) Confine(view fence.View) error {
 	probe := filepath.Join(e.spec.Scratch, "seccomp-probe")
 	listener := notify.Listener{
 		Policies: []notify.Policy{
-			e.filePolicy(), e.bindPolicy(), e.flagsPolicy(), e.commandPolicy(), e.systemPolicy(), e.ipcPolicy(),
+			e.filePolicy(), e.bindPolicy(), e.flagsPolicy(), e.commandPolicy(append(view.OwnStubs(), e.spec.Stubs...)), e.systemPolicy(), e.ipcPolicy(),
 			signals.Policy(), e.network.Policy(view),
 		},
 		Foreign: e.denyForeign,

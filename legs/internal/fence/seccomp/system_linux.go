@@ -14,13 +14,13 @@ import (
 )
 
 // commandPolicy keeps the real command behind a stub from running, by whatever path it is called.
-func (e *enforcer) commandPolicy() notify.Policy {
-	if len(e.spec.Stubs) == 0 {
+func (e *enforcer) commandPolicy(stubs []fence.Cover) notify.Policy {
+	if len(stubs) == 0 {
 		return notify.Policy{}
 	}
 	return notify.Policy{Calls: notify.Named("execve", "execveat"), Decide: func(call *notify.Call) notify.Answer {
 		var command string
-		if err := call.Decode(func() (err error) { command, err = e.stubbed(call); return err }); err != nil {
+		if err := call.Decode(func() (err error) { command, err = stubbed(call, stubs); return err }); err != nil {
 			return e.undecoded(call, err)
 		} else if command == "" {
 			return notify.Continue
@@ -33,7 +33,7 @@ func (e *enforcer) commandPolicy() notify.Policy {
 
 // stubbed returns the real command that an exec would run, if a stub stands for it. Each
 // link on the way counts by itself, since its target may serve other commands too.
-func (e *enforcer) stubbed(call *notify.Call) (string, error) {
+func stubbed(call *notify.Call, stubs []fence.Cover) (string, error) {
 	dir, address := int32(unix.AT_FDCWD), call.Args[0]
 	if call.Name == "execveat" {
 		dir, address = int32(call.Args[0]), call.Args[1]
@@ -45,7 +45,7 @@ func (e *enforcer) stubbed(call *notify.Call) (string, error) {
 		if p, err = call.Resolve(dir, name, false); err != nil {
 			break
 		}
-		if slices.ContainsFunc(e.spec.Stubs, func(stub fence.Cover) bool { return stub.At == p.Name }) {
+		if slices.ContainsFunc(stubs, func(stub fence.Cover) bool { return stub.At == p.Name }) {
 			return p.Name, nil
 		}
 		if name, _ = os.Readlink(p.Name); name == "" || p.Handle != "" {

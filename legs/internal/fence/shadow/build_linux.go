@@ -93,7 +93,7 @@ func (w *World) mountAll() (err error) {
 	if !inOwnNamespace() {
 		return errors.New("not in a process namespace of its own")
 	}
-	for _, do := range []func() error{w.prepare, func() error { return w.place("/") }, w.prove, w.addBundles, w.addReal, w.addSocketsAndStubs} {
+	for _, do := range []func() error{w.prepare, func() error { return w.place("/") }, w.prove, w.addShortcut, w.addBundles, w.addReal, w.addSocketsAndStubs} {
 		if err := do(); err != nil {
 			return err
 		}
@@ -220,6 +220,15 @@ func (w *World) prove() error {
 	return nil
 }
 
+// addShortcut makes the short link to the sandbox, in a layer: no real path is in the view yet.
+// If that fails, legate finds no link and gives legs the long path.
+func (w *World) addShortcut() error {
+	if link := w.plan.Shortcut; link.At != "" {
+		_ = os.Symlink(link.From, w.root+link.At)
+	}
+	return nil
+}
+
 // addReal binds the paths that legs really write.
 func (w *World) addReal() error {
 	for _, p := range w.plan.Writable {
@@ -229,7 +238,7 @@ func (w *World) addReal() error {
 	}
 	// The layers and the other sandboxes lie beside the runner's own folder.
 	hidden := w.root + w.plan.Scratch
-	if err := mountMemory(hidden, "700"); err != nil {
+	if err := mountMemory(hidden, "711"); err != nil {
 		return err
 	}
 	if err := os.Mkdir(w.root+w.plan.Home, 0o700); err != nil {
@@ -244,6 +253,9 @@ func (w *World) addReal() error {
 // addSocketsAndStubs settles what a leg can talk to: stubs, and the host's sockets.
 func (w *World) addSocketsAndStubs() error {
 	for _, p := range slices.Concat(endpointsIn(w.plan.Writable), w.listeningSockets()) {
+		if files.Within(p, w.plan.Home) {
+			continue // the stubs' own
+		}
 		if err := bind("/dev/null", w.root+p, sealed); err != nil && !errors.Is(err, unix.ENOENT) && !errors.Is(err, unix.EACCES) {
 			return err
 		}

@@ -44,6 +44,12 @@ func (w *World) Confine(view fence.View) error {
 			}
 		}
 	}
+	for _, stub := range view.OwnStubs() {
+		// A command that an earlier leg has removed needs no cover.
+		if err := bind(stub.From, stub.At, sealed); err != nil && !errors.Is(err, unix.ENOENT) {
+			return step("put a stub at "+stub.At, err)
+		}
+	}
 	return dropCapabilities(w.plan.Keep)
 }
 
