@@ -20,6 +20,9 @@ inputs:
   allow-user-namespaces:
     description: Lift Ubuntu's restriction on user namespaces, which the shadow fence needs. Done on GitHub's own runners only.
     default: "true"
+  disposable:
+    description: Pass --disposable, for a job in a container, where the fence is seccomp. Done on GitHub's own runners only, which are thrown away.
+    default: "true"
 
 runs:
   using: composite
@@ -56,6 +59,7 @@ runs:
         INPUT_FILE: ${{ inputs.file }}
         INPUT_FENCE: ${{ inputs.fence }}
         INPUT_REPORT_DIR: ${{ inputs.report-dir }}
+        INPUT_DISPOSABLE: ${{ inputs.disposable == 'true' && runner.environment == 'github-hosted' }}
         INPUT_ARGS: ${{ inputs.args }}
       run: |
         args=(--report-dir="$INPUT_REPORT_DIR")
@@ -64,6 +68,7 @@ runs:
         done <<<"$INPUT_FILE"
         if ((${#args[@]} == 1)); then args+=(--file=); fi # legate says that an empty input is a mistake
         if [[ -n $INPUT_FENCE ]]; then args+=(--fence="$INPUT_FENCE"); fi
+        if [[ $INPUT_DISPOSABLE == true ]]; then args+=(--disposable); fi
         while IFS= read -r arg; do
           if [[ -n $arg ]]; then args+=("$arg"); fi
         done <<<"$INPUT_ARGS"
