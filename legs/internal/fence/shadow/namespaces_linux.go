@@ -8,14 +8,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/legate-ci/legate/legs/internal/fence"
+	"github.com/legate-ci/legate/legs/internal/proc"
 	"github.com/legate-ci/legate/legs/internal/wire"
 )
-
-// rootKeeps is what root needs to treat files and its own children as it would
-// outside. Nothing in it can mount, trace a process or make a device.
-const rootKeeps = 1<<unix.CAP_CHOWN | 1<<unix.CAP_DAC_OVERRIDE | 1<<unix.CAP_FOWNER | 1<<unix.CAP_FSETID |
-	1<<unix.CAP_KILL | 1<<unix.CAP_SETGID | 1<<unix.CAP_SETUID | 1<<unix.CAP_SETFCAP |
-	1<<unix.CAP_NET_BIND_SERVICE | 1<<unix.CAP_NET_RAW | 1<<unix.CAP_SYS_CHROOT
 
 const namespaces = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC
 
@@ -55,7 +50,7 @@ func (Fence) Launch(warden fence.Launcher) (handover fence.Handover, err error) 
 		got.Groups = append(got.Groups, uint32(group))
 	}
 	if os.Geteuid() == 0 {
-		got.Keep = rootKeeps & uint64(caps[0].Effective)
+		got.Keep = proc.RootKeeps & uint64(caps[0].Effective)
 	}
 	if has(1 << unix.CAP_SYS_ADMIN) {
 		got.Clones, handover.Files = cloneMounts()
@@ -65,7 +60,7 @@ func (Fence) Launch(warden fence.Launcher) (handover fence.Handover, err error) 
 }
 
 // realRootNeeds is what a warden must have if no user namespace is to give it everything.
-const realRootNeeds = rootKeeps | 1<<unix.CAP_SYS_ADMIN | 1<<unix.CAP_NET_ADMIN | 1<<unix.CAP_SETPCAP |
+const realRootNeeds = proc.RootKeeps | 1<<unix.CAP_SYS_ADMIN | 1<<unix.CAP_NET_ADMIN | 1<<unix.CAP_SETPCAP |
 	1<<unix.CAP_SYS_PTRACE | 1<<unix.CAP_DAC_READ_SEARCH | 1<<unix.CAP_MKNOD
 
 // startAsRealRoot starts the warden in the host's own user namespace, if this process is in it.
