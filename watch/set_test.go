@@ -2,7 +2,9 @@ package watch_test
 
 import (
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -150,4 +152,20 @@ func TestUnreadableIsNeverAbsent(t *testing.T) {
 		}
 	}
 	s.expect(s.armed(watch.RestoreNothing, "data/state stamps", "data/held except=sub").Finish)
+}
+
+// Each of many paths is still told apart from its neighbours, by any spelling.
+func TestManyPaths(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "mkdir -p d/1 d/10; touch d/2; ln -s d link")
+	var specs []string
+	for i := range 300 {
+		specs = append(specs, fmt.Sprint("d/", i))
+	}
+	set := s.set(specs...)
+	for path, want := range map[string]string{"link/1/x": "d/1", "link/10": "d/10", "d/2": "d/2", "link/299/x": "d/299", "d/300": "", "d": ""} {
+		if got, _ := set.Covers(s.path(path)); strings.TrimPrefix(got, s.root+"/") != want {
+			t.Errorf("%s is covered by %q; want %q", path, got, want)
+		}
+	}
 }

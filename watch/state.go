@@ -42,7 +42,7 @@ func (s *state) takeBaseline(ctx context.Context) (err error) {
 	if s.plan, err = s.set.Plan(); err != nil {
 		return err
 	}
-	if s.base, err = s.scan(ctx); err != nil {
+	if s.base, err = (stamps.Scan{Plan: s.plan, Mode: stamps.ReachAll}).Run(ctx); err != nil {
 		return err
 	}
 	if err := stamps.Unreadable(nil, s.base); err != nil {
@@ -52,21 +52,6 @@ func (s *state) takeBaseline(ctx context.Context) (err error) {
 	return s.record.Save(ctx, s.plan, s.base)
 }
 
-func (s *state) scan(ctx context.Context) (stamps.Snapshot, error) {
-	return stamps.Scan{Plan: s.plan, Prior: s.last, Mode: stamps.ReachAll}.Run(ctx)
-}
-
-// changes looks again, and returns what differs from the last look.
-func (s *state) changes() ([]Change, error) {
-	now, err := s.scan(context.Background())
-	if err != nil {
-		return nil, err
-	}
-	before := s.last
-	s.last = now
-	return changes(stamps.Compare(s.plan, stamps.ReachNothing, before, now)), stamps.Unreadable(before, now)
-}
-
 // summaries describes the state's paths as they were last seen.
 func (s *state) summaries() []Summary {
 	list := summarize(s.set.Rules, s.plan, s.last)
@@ -74,19 +59,6 @@ func (s *state) summaries() []Summary {
 		list[i].Method = HashedOnChange
 	}
 	return list
-}
-
-// StateChanges returns what has changed in [Options].State since it was last
-// asked, seeded or put back. None of it is a breach.
-func (w *Watch) StateChanges() ([]Change, error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.closed {
-		return nil, errClosed
-	} else if w.state == nil {
-		return nil, nil
-	}
-	return w.state.changes()
 }
 
 // PutBack makes [Options].State as it was at the start. As in any restore, what
@@ -143,9 +115,5 @@ func (w *Watch) Seed(path, from string) error {
 		return err
 	}
 	copier := files.Copier{Skip: func(_, to string, _ files.Stamp) bool { return !isState(to) }}
-	if err := cmp.Or(os.MkdirAll(filepath.Dir(top), 0o755), copier.Copy(from, top)); err != nil {
-		return err
-	}
-	_, err = s.changes() // the seed is not the work's doing
-	return err
+	return cmp.Or(os.MkdirAll(filepath.Dir(top), 0o755), copier.Copy(from, top))
 }

@@ -36,16 +36,14 @@ func asBothUsers(t *testing.T, test func(*testing.T)) {
 	})
 }
 
-func TestStateIsListedAndPutBack(t *testing.T) {
+func TestStateIsNoBreachAndIsPutBack(t *testing.T) {
 	asBothUsers(t, func(t *testing.T) {
 		for _, mode := range []watch.Restore{watch.RestoreNothing, watch.RestoreMetadata, watch.RestoreAll} {
 			s := newSite(t, standard)
 			before := s.picture("data/held", "new")
 			w := s.withState(mode, "data/held", "new/er/state")
 			s.sh("echo leg >data/held/one; rm data/held/sub/two")
-			s.expect(w.StateChanges, "modified data/held/one", "deleted data/held/sub/two")
 			s.sh("mkdir -p new/er; echo leg >new/er/state")
-			s.expect(w.StateChanges, "created new/er/state")
 			s.expect(w.Finish)
 
 			result := s.putBack(w)
@@ -92,7 +90,6 @@ func TestSeedTakesThePlaceOfState(t *testing.T) {
 		for range 2 { // one sandbox after another
 			s.must(w.Seed(s.path("data/held"), s.path("elsewhere")))
 			s.sh(`test "$(find data/held -type f | sort | xargs)" = "data/held/far data/held/sub/a.log"`)
-			s.expect(w.StateChanges)
 			s.putBack(w)
 			s.same(before, s.picture("data/held"))
 			s.sh("test data/held/one -ef data/held/twin")

@@ -50,7 +50,7 @@ type Options struct {
 	Restore  Restore
 	// State, if set, names paths that the work may really write. Whatever Restore
 	// says, they are recorded and backed up first, so StateDir is needed.
-	// See [Watch.StateChanges], [Watch.Seed] and [Watch.PutBack].
+	// See [Watch.Seed] and [Watch.PutBack].
 	State *Set
 	// Waiting, if set, is told of each run that must end before this one starts.
 	// Of one with another state folder nothing is known: its Run is zero.

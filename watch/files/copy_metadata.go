@@ -17,16 +17,15 @@ func (c *Copier) metadata(src *os.File, to string) error {
 		return &fs.PathError{Op: "stat", Path: src.Name(), Err: err}
 	}
 	perm := uint32(st.Mode) & 0o7777 //nolint:unconvert // narrower on macOS
-	if os.Lchown(to, -1, int(st.Gid)) != nil {
-		perm &^= unix.S_ISGID // it would lend this user's rights
-		c.lost(to, "its group")
-	}
-	if os.Lchown(to, int(st.Uid), -1) != nil {
-		perm &^= unix.S_ISUID
-		if c.Live {
-			perm = perm&^0o700 | access(src.Name())<<6
+	groupErr, ownerErr := os.Lchown(to, -1, int(st.Gid)), os.Lchown(to, int(st.Uid), -1)
+	if groupErr != nil || ownerErr != nil {
+		c.lost(to, "its owner and group")
+		if st.Mode&unix.S_IFMT != unix.S_IFDIR {
+			perm &^= unix.S_ISUID | unix.S_ISGID // they would lend this user's rights
 		}
-		c.lost(to, "its owner")
+	}
+	if ownerErr != nil && c.Live {
+		perm = perm&^0o700 | access(src.Name())<<6
 	}
 	attributes, err := ReadXattrs(int(src.Fd()))
 	for name, value := range attributes.Map() {

@@ -49,7 +49,7 @@ func (c *Copier) database(src *os.File, to string) error {
 			return err
 		}
 		if try > 3 && time.Now().After(giveUp) {
-			c.lost(to, "a consistent state, since its writer never paused")
+			c.lost(to, "a consistent state (the writer never paused)")
 			return nil
 		}
 		if err := os.Remove(to); err != nil {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"syscall"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -116,6 +117,28 @@ os._exit(0)'`)
 		}
 		if got := sh(t, dir, "rm "+log+"; "+reader+" || true"); got == "ok 0 1\n" {
 			t.Errorf("%s: the database is whole without its log, so this shows nothing", journal)
+		}
+	}
+}
+
+func TestCopyOfAnothersFile(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("needs root, to make a file of another user's")
+	}
+	dir := t.TempDir()
+	sh(t, dir, "chmod 777 . ..; touch theirs shared; chmod 4644 theirs; chmod 666 shared")
+	must(t, syscall.Setreuid(-1, 12345))
+	defer func() { must(t, syscall.Setreuid(-1, 0)) }()
+	for _, c := range []struct {
+		name string
+		live bool
+		want uint32
+	}{{"theirs", true, 0o444}, {"shared", true, 0o666}, {"theirs", false, 0o644}} {
+		var lost []string
+		copier, to := files.Copier{Live: c.live, Lost: func(_, what string) { lost = append(lost, what) }}, fmt.Sprint(dir, "/", c)
+		must(t, copier.Copy(dir+"/"+c.name, to))
+		if got, _ := files.Lstat(to); got.Perm() != c.want || len(lost) != 1 {
+			t.Errorf("%+v: the copy has the mode %o, and lacks %q", c, got.Perm(), lost)
 		}
 	}
 }

@@ -122,6 +122,11 @@ func (g *Gate) IsState(path string) bool {
 	return covered
 }
 
+// WritesRealState reports whether legs behind a fence write the real files of their state.
+func (g *Gate) WritesRealState(fence legs.Fence) bool {
+	return len(g.Manifest.State) > 0 && !fence.Traits().HasLayer
+}
+
 // Shown spells a path as the manifest would.
 func (g *Gate) Shown(path string) string { return Relative(g.Manifest.Dir, path) }
 

@@ -56,11 +56,12 @@ type run struct {
 	opts config.Options
 	*record.Results
 
-	folder  *reports.Folder      // nil if no report is to be written
-	scratch *legs.Scratch        // named first, and created with the fence
-	shared  *workspace.Workspace // where the candidate's ordered legs run
-	guard   *guard               // nil until the watch has begun
-	asking  *provenance.Inquiry  // nil until the candidate is admitted
+	folder    *reports.Folder      // nil if no report is to be written
+	scratch   *legs.Scratch        // named first, and created with the fence
+	shared    *workspace.Workspace // where the candidate's ordered legs run
+	stateUser *workspace.Workspace // the one that has the real state, where there is no layer
+	guard     *guard               // nil until the watch has begun
+	asking    *provenance.Inquiry  // nil until the candidate is admitted
 
 	// While legs run side by side, mu guards the results, the fields below and the caller's callbacks.
 	mu      sync.Mutex
@@ -115,7 +116,7 @@ func (r *run) finish() {
 		r.close(r.shared)
 	}
 	if r.guard != nil {
-		refusals, err := r.guard.finish(r.Refusals())
+		refusals, err := r.guard.finish(r.Refusals(), r.tell)
 		r.Refuse(refusals...)
 		r.Fail(err)
 		r.refuseChangedSubjects("")

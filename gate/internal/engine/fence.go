@@ -46,7 +46,7 @@ func raiseFence(_ context.Context, r *run) error {
 	}
 	r.FenceNotes = fenceNotes(r)
 
-	err = errors.Join(preflight.Restorable(existing, r.Fence.Traits()), preflight.State(r.Manifest, r.Fence))
+	err = errors.Join(preflight.Restorable(existing, r.Fence.Traits()), preflight.State(r.Gate, r.opts, r.Selected.Legs, r.Fence))
 	unchecked := preflight.Unchecked(r.Manifest, r.opts, r.Selected.Legs, r.Fence.Traits())
 	if len(unchecked) == 0 || r.opts.AllowUnchecked {
 		r.Unchecked = unchecked
@@ -88,7 +88,7 @@ func chooseFence(r *run, liveStateExists bool) (legs.Fence, error) {
 func fenceNotes(r *run) []string {
 	traits := r.Fence.Traits()
 	checksWrites := slices.ContainsFunc(r.Selected.Legs, func(i int) bool { return r.Manifest.Legs[i].Expect.Writes != nil })
-	notes := slices.Concat(traits.Notes, noLayerNotes(r), r.shared.Gaps(checksWrites))
+	notes := slices.Concat(traits.Notes, noLayerNotes(r), stateNotes(r), r.shared.Gaps(checksWrites))
 	if !traits.SeesWrites {
 		notes = append(notes, "effects are seen only on destinations, state, writable paths and stubs, so there is no warning "+
 			"of an undeclared file that a leg deletes or overwrites, nor of where the fence was unlike the host")

@@ -45,11 +45,15 @@ func startWatch(ctx context.Context, r *run) error {
 		},
 		Warn: func(err error) { r.Warn(err.Error()) },
 	}
+	unchanging := r.Watched
+	if r.WritesRealState(r.Fence) {
+		unchanging, opts.State = r.Protected, r.State
+	}
 	var err error
-	if opts.StateDir, err = r.opts.StateFolder(); err != nil && opts.Restore != watch.RestoreNothing {
+	if opts.StateDir, err = r.opts.StateFolder(); err != nil && (opts.Restore != watch.RestoreNothing || opts.State != nil) {
 		return err
 	}
-	w, err := watch.Start(ctx, r.Watched, opts)
+	w, err := watch.Start(ctx, unchanging, opts)
 	var pending *watch.PendingError
 	if errors.As(err, &pending) {
 		return problem.Refused(preflight.OpenRestores(pending.Runs))
@@ -118,14 +122,15 @@ func (g *guard) check(halt func()) ([]reports.Refusal, error) {
 	return refusals, err
 }
 
-// finish takes the last reading, and ends the run's turn. told holds the run's refusals so far.
-func (g *guard) finish(told []reports.Refusal) ([]reports.Refusal, error) {
+// finish takes the last reading, puts state back, and ends the run's turn. told holds the run's refusals so far.
+func (g *guard) finish(told []reports.Refusal, tell func(config.Event)) ([]reports.Refusal, error) {
 	changes, err := g.watch.Finish()
 	// A leg that linked a live file into the sandbox moves its ctime once more when the sandbox is removed.
 	refusals := slices.DeleteFunc(g.settle(changes, func() {}), func(now reports.Refusal) bool {
 		return now.Outcome == reports.OutcomeRestored &&
 			slices.ContainsFunc(told, func(was reports.Refusal) bool { return was.Path == now.Path && was.Outcome == now.Outcome })
 	})
+	refusals = append(refusals, g.putStateBack(tell)...)
 	if err == nil {
 		for i, after := range g.watch.After() {
 			g.readings[i].After = stamp(after)
@@ -137,8 +142,14 @@ func (g *guard) finish(told []reports.Refusal) ([]reports.Refusal, error) {
 // settle notes changes, restores after a breach, and returns a refusal for each
 // protected path that a leg or someone else changed.
 func (g *guard) settle(changes []watch.Change, halt func()) (refusals []reports.Refusal) {
+	byProtected := map[string][]watch.Change{}
 	for _, c := range changes {
-		g.note(c)
+		byProtected[c.Protected] = append(byProtected[c.Protected], c)
+	}
+	for i := range g.readings {
+		for _, c := range byProtected[g.readings[i].Path] {
+			note(&g.readings[i], c)
+		}
 	}
 	if slices.ContainsFunc(changes, func(c watch.Change) bool { return c.Breach }) {
 		if halt(); !g.gaveUp {
@@ -153,16 +164,10 @@ func (g *guard) settle(changes []watch.Change, halt func()) (refusals []reports.
 // maxBusyChanges bounds how many changes of a busy path the report lists.
 const maxBusyChanges = 100
 
-func (g *guard) note(c watch.Change) {
-	for i := range g.readings {
-		p := &g.readings[i]
-		if p.Path != c.Protected {
-			continue
-		}
-		change := reports.Change{Path: c.Path, Change: reports.ChangeKind(c.Kind)}
-		p.Changed, p.Busy = true, p.Busy || c.Busy && !c.Breach
-		if c.Busy && !c.Breach && len(p.BusyChanges) < maxBusyChanges && !slices.Contains(p.BusyChanges, change) {
-			p.BusyChanges = append(p.BusyChanges, change)
-		}
+func note(p *reports.Protected, c watch.Change) {
+	change := reports.Change{Path: c.Path, Change: reports.ChangeKind(c.Kind)}
+	p.Changed, p.Busy = true, p.Busy || c.Busy && !c.Breach
+	if c.Busy && !c.Breach && len(p.BusyChanges) < maxBusyChanges && !slices.Contains(p.BusyChanges, change) {
+		p.BusyChanges = append(p.BusyChanges, change)
 	}
 }

@@ -76,7 +76,10 @@ func (l *legRun) start(ctx context.Context, w *workspace.Workspace, neverOrigina
 	seen.Last = nil
 	step := w.Step(seen.Declared, !neverOriginal && (seen.Route == reports.RouteOriginal || seen.Route == reports.RouteBoth))
 	step.Command.NeverOriginal = neverOriginal
-	err := w.Prepare(ctx, r.Fence, r.guard.locks())
+	err := r.takeState(w)
+	if err == nil {
+		err = w.Prepare(ctx, r.Fence, r.guard.locks())
+	}
 	if err == nil {
 		err = r.guard.arm(r.Mask(step.Name), step.Timeout)
 	}
@@ -102,6 +105,7 @@ func (l *legRun) start(ctx context.Context, w *workspace.Workspace, neverOrigina
 	l.endRoutes(p, routes)
 	l.inspect(p)
 	if p.Duration > 0 {
+		p.Differences = append(p.Differences, w.SeedDifferences(p.Result, stderr)...)
 		l.noteEffects(p)
 	}
 	if err != nil || seen.Refused || l.fatal {
@@ -119,8 +123,15 @@ func (l *legRun) inspect(p *process) {
 	r, w, declared := l.run, p.workspace, l.seen.Declared
 	var refusals []reports.Refusal
 	if r.Fence.Traits().SeesWrites && p.Duration > 0 {
-		p.writes, refusals = judge.Writes(judge.Scene{Gate: r.Gate, Host: os.DirFS("/"), Left: w.Files(), InSubject: w.Subject.Holds}, p.Result)
+		scene := judge.Scene{
+			Gate: r.Gate, Host: os.DirFS("/"), Left: w.Files(),
+			InSubject: w.Subject.Holds, BehindSeedLink: w.BehindSeedLink, RealState: r.WritesRealState(r.Fence),
+		}
+		p.writes, refusals = judge.Writes(scene, p.Result)
 		l.seen.Writes = append(append([]reports.Change{}, l.seen.Writes...), p.writes...)
+	}
+	if r.WritesRealState(r.Fence) {
+		refusals = append(refusals, judge.DryRunOnRealState(r.Gate, p.Route, p.outcome.Changes)...)
 	}
 	breaches, err := r.guard.check(l.halt)
 	refusals = append(refusals, breaches...)

@@ -51,8 +51,8 @@ func (s *schedule) round(ctx context.Context, suffix string) {
 	defer s.close(shared)
 
 	jobs := cmp.Or(r.opts.Jobs, runtime.GOMAXPROCS(0))
-	if !r.Fence.Traits().HoldsContent {
-		jobs = 1 // or the watch could not tell whose write it saw
+	if !r.Fence.Traits().HoldsContent || r.WritesRealState(r.Fence) {
+		jobs = 1 // or nobody could tell whose write it was
 	}
 	slots := make(chan struct{}, min(jobs, len(r.Selected.Legs)))
 	var running sync.WaitGroup

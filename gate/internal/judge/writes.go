@@ -19,6 +19,10 @@ type Scene struct {
 	Host, Left fs.FS
 	// InSubject reports whether a path is one of the subject's files.
 	InSubject func(path string) bool
+	// BehindSeedLink, if set, reports whether a seed links to a path, so that the copy is meant to reach it.
+	BehindSeedLink func(path string) bool
+	// RealState says that no layer took the writes to state. [DryRunOnRealState] then judges them.
+	RealState bool
 }
 
 // Writes lists what a leg wrote behind a fence that sees writes. It refuses a
@@ -26,7 +30,10 @@ type Scene struct {
 // state that is no log. The list is never nil.
 func Writes(s Scene, result legs.Result) (changes []reports.Change, refusals []reports.Refusal) {
 	changes = []reports.Change{}
-	breached, dryRun := map[string]bool{}, result.Route == legs.Original
+	breached, dryRun := map[string]bool{}, result.Route == legs.Original && !s.RealState
+	viaSeed := func(path string) bool {
+		return result.Route != legs.Original && s.BehindSeedLink != nil && s.BehindSeedLink(path)
+	}
 	breach := func(w legs.Write, protected string) {
 		if !breached[protected] {
 			breached[protected] = true
@@ -35,6 +42,7 @@ func Writes(s Scene, result legs.Result) (changes []reports.Change, refusals []r
 	}
 	for _, w := range result.Writes {
 		protected, covered := s.coversWrite(s.Protected, w)
+		covered = covered && !viaSeed(w.Path)
 		if !covered && dryRun && !s.isLog(w) {
 			protected, covered = s.coversWrite(s.State, w)
 		}
@@ -59,6 +67,7 @@ func Writes(s Scene, result legs.Result) (changes []reports.Change, refusals []r
 	}
 	for _, m := range result.Moves {
 		protected, covered := s.coversMove(s.Protected, m)
+		covered = covered && !viaSeed(m.Path)
 		if !covered && dryRun && !s.isLog(legs.Write{Path: m.Path}) {
 			protected, covered = s.coversMove(s.State, m)
 		}

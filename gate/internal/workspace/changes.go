@@ -38,6 +38,9 @@ func (w *Workspace) trackedRoots() []string {
 			roots = append(roots, files.Resolve(path))
 		}
 	}
+	if !w.traits.HasLayer {
+		roots = append(roots, w.base.State.Roots()...)
+	}
 	return roots
 }
 

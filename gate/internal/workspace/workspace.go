@@ -65,6 +65,8 @@ type Workspace struct {
 	build  func() error // builds the sandbox, once for each time that the fence is raised
 
 	// These are set once the workspace is prepared.
+	linked  []string       // the real paths that links in the seeds still lead to
+	losses  []rewrite.Loss // what the seeds lack, until a leg has been told
 	copies  *tamper.Files
 	shipped *tamper.Search
 	trees   []*tamper.Tree
@@ -116,10 +118,12 @@ func (w *Workspace) Open(fence legs.Fence, hold []*os.File) (err error) {
 	}
 	if w.traits = fence.Traits(); w.traits.HasLayer {
 		w.planLayer(&c)
+	} else {
+		w.planRealState(&c)
 	}
 	w.build = sync.OnceValue(func() error {
 		w.Paths = w.newPaths()
-		return w.Sandbox.Build()
+		return w.buildSandbox()
 	})
 	// A seed may be large, or live, so it is not copied before the fence stands and the watch has begun.
 	if !slices.ContainsFunc(m.Rewrite, func(c manifest.Rewrite) bool { return c.SeedLive || c.SeedPath != "" }) {

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/legate-ci/legate/watch/internal/fsys"
 	"github.com/legate-ci/legate/watch/internal/journal"
 	"github.com/legate-ci/legate/watch/internal/stamps"
 )
@@ -41,6 +42,9 @@ func Clear(rec *journal.Record, base stamps.Snapshot, top string) error {
 	defer r.close()
 	for _, e := range slices.Backward(doomed) {
 		// A folder stays if it holds what is excepted.
+		if _, err := r.at.Stat(e.Dir, e.Name); fsys.Absent(err) {
+			continue // the seed of state around this one has taken its place
+		}
 		if err := r.clear(stamps.Diff{Now: e}); err != nil && (!e.IsDir() || !errors.Is(err, unix.ENOTEMPTY)) {
 			return fmt.Errorf("cannot remove %s: %w", e.Path(), err)
 		}
