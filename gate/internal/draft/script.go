@@ -64,7 +64,11 @@ func Read(ctx context.Context, path string, load Loader, exec rewrite.Exec) (*Sc
 	if found.Interpreter != "" {
 		s.Interpreter = append([]string{found.Interpreter}, interpreterFlags(s.source)...)
 	}
-	s.findModule()
+	if s.findModule(); found.Launcher != nil && s.Module == "" { // it provides the script's packages
+		s.Interpreter = found.Launcher
+	} else if found.Launcher != nil {
+		s.Interpreter = []string{found.Interpreter} // the flags on the #! line are the launcher's
+	}
 	return s, s.follow(ctx, rewrite.File{Name: target, Data: data}, found, load, exec)
 }
 
