@@ -101,7 +101,7 @@ func Open(config Config) (*Runner, error) {
 		return nil, fmt.Errorf("there is no fence named %q", config.Fence)
 	}
 	r := &Runner{config: config, traits: config.Fence.Traits(), home: config.Scratch.Room(config.Room)}
-	r.stubs = stub.Folder{Dir: config.Scratch.StubDir(config.Room), Common: stubRules(config.Stubs)}
+	r.stubs = stub.Folder{Dir: config.Scratch.StubDir(config.Room), Common: stubRules(config.Stubs), View: r.Files}
 	for _, path := range append([]string{config.Scratch.dir}, config.Writable...) {
 		if protected, ok := config.Protected.Overlaps(path); ok {
 			return nil, fmt.Errorf("legs would really write %s, which overlaps the protected path %s", path, protected)
@@ -235,9 +235,9 @@ func (r *Runner) Gaps(listing bool) (notes []string) {
 
 // Close takes the fence down, and removes the runner's folder unless the scratch is kept.
 func (r *Runner) Close() error {
+	r.stubs.Close()
 	awaitWarden := r.warden.Dismiss() // its legs have been killed, so no removal need wait for it
 	defer awaitWarden()
-	r.stubs.Close()
 	removed := make(chan error)
 	go func() { removed <- tree.Remove(r.fenceDir()) }()
 	if r.config.Scratch.keep {

@@ -43,7 +43,7 @@ func (r *Runner) beginStubs(leg Leg, cmd *proc.Command, view *fence.View) error 
 		r.stubFirstCommand(cmd, append(covers, r.covers...))
 	}
 	// A pipe that never ends is closed in time for the leg to end by itself.
-	return r.stubs.Read(stub.Reading{Keep: leg.Inputs, Files: r.Files(), For: cmp.Or(leg.Timeout, defaultTimeout) / 4 * 3})
+	return r.stubs.Begin(leg.Inputs, cmp.Or(leg.Timeout, defaultTimeout)/4*3)
 }
 
 // endStubs adds to a result what the stubs were asked.

@@ -80,6 +80,9 @@ func choose(matches map[int][]Match) ([]bpf.Instruction, error) {
 			for _, m := range matches[number] {
 				if p.LdLo(uint32(m.Arg)); m.Equals != 0 {
 					p.JmpIfTrue(bpf.JumpEqual, m.Equals, notify)
+				} else if m.Outside[1] != 0 {
+					p.JmpIfTrue(bpf.JumpLessThan, m.Outside[0], notify)
+					p.JmpIfTrue(bpf.JumpGreaterThan, m.Outside[1], notify)
 				} else {
 					p.JmpIfTrue(bpf.JumpBitsSet, m.AnyBits, notify)
 				}

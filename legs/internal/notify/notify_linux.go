@@ -28,6 +28,8 @@ type Match struct {
 	// is not, it must be that. The kernel tests this, so other calls cost nothing.
 	Arg             int
 	AnyBits, Equals uint32
+	// If Outside is not zero, the argument must instead be below its first number or above its second.
+	Outside [2]uint32
 }
 
 // Named matches every call that has one of these names.
@@ -38,11 +40,12 @@ func Named(names ...string) (matches []Match) {
 	return matches
 }
 
-func (m Match) always() bool { return m.AnyBits == 0 && m.Equals == 0 }
+func (m Match) always() bool { return m.AnyBits == 0 && m.Equals == 0 && m.Outside[1] == 0 }
 
 func (m Match) matches(c *Call) bool {
 	arg := uint32(c.Args[m.Arg])
-	return m.Name == c.Name && (m.always() || arg&m.AnyBits != 0 || m.Equals != 0 && arg == m.Equals)
+	outside := m.Outside[1] != 0 && (arg < m.Outside[0] || arg > m.Outside[1])
+	return m.Name == c.Name && (m.always() || outside || arg&m.AnyBits != 0 || m.Equals != 0 && arg == m.Equals)
 }
 
 // An Answer settles a call. It is the end of the kernel's struct seccomp_notif_resp.

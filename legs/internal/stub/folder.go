@@ -25,7 +25,8 @@ import (
 //	NAME.calls, NAME.unmatched, alarm, input
 type Folder struct {
 	Dir    string
-	Common []Rule // of every leg
+	Common []Rule       // of every leg
+	View   func() fs.FS // the files as legs see them, for their /proc
 
 	program string            // this one, by a path that legs can run
 	written map[string]string // by stub, what its file of rules holds
@@ -124,7 +125,7 @@ func (f *Folder) open() (err error) {
 	if f.alarm, err = unix.Open(alarm, unix.O_RDWR|unix.O_NONBLOCK|unix.O_CLOEXEC, 0); err != nil {
 		return fmt.Errorf("cannot make the stubs: %w", err)
 	}
-	if f.inbox, err = listen(f.Dir); err != nil {
+	if f.inbox, err = listen(f.Dir, f.View); err != nil {
 		return errors.Join(fmt.Errorf("cannot listen for the stubs' input: %w", err), unix.Close(f.alarm))
 	}
 	f.written = map[string]string{}
@@ -184,7 +185,7 @@ func (f *Folder) Collect() (record Record, err error) {
 	if f.inbox == nil {
 		return record, nil
 	}
-	record.Cut, err = f.inbox.end()
+	record.Cut, err = f.inbox.leg.Swap(nil).end()
 	for _, name := range slices.Sorted(maps.Keys(f.written)) {
 		calls, callsErr := take(f.Dir + "/" + name + ".calls")
 		unmatched, unmatchedErr := take(f.Dir + "/" + name + ".unmatched")
@@ -219,7 +220,7 @@ func take(path string) ([]byte, error) {
 // Close lets go of the folder, and does not remove it.
 func (f *Folder) Close() {
 	if f.inbox != nil {
-		_, _ = unix.Close(f.alarm), unix.Close(f.inbox.socket)
-		f.inbox = nil
+		f.inbox.close()
+		_, f.inbox = unix.Close(f.alarm), nil
 	}
 }

@@ -2,66 +2,58 @@ package stub
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
-	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
 )
 
-const (
-	// maxDrained ends an input that never would, such as that of yes.
-	maxDrained = 2 << 30
-	// maxKept bounds the input that is kept in one leg.
-	maxKept = 256 << 20
-	// patience is how long a stub waits for a pipe to end. It is read on afterwards.
-	patience = 100 * time.Millisecond
-)
+// patience is how long a stub waits for a pipe to end. It is read on afterwards.
+const patience = 100 * time.Millisecond
 
-// Reading says how the stubs' input is read in one leg.
-type Reading struct {
-	// Keep has a writer for each stub whose input is wanted, which gets it when the leg has ended.
-	Keep map[string]io.Writer
-	// Files is the leg's view, for its /proc.
-	Files fs.FS
-	// For is how long a pipe that has a writer is read.
-	For time.Duration
-}
-
-// An inbox takes the descriptors that stubs hand over, and reads them.
+// An inbox takes the descriptors that stubs hand over, and reads them. It goes on
+// between legs, since a service may call a stub at any time.
 type inbox struct {
-	dir    string
-	socket int
-
-	Reading
-	ended, ender *os.File // a pipe that is closed when the leg has ended
-	readers      sync.WaitGroup
-	calls        []*call // those whose input is kept, in order
-
-	mu    sync.Mutex
-	spool *os.File // the kept input of all calls, in the order of its coming
-	size  int64
-	cut   []string
-	err   error
+	socket   int
+	view     func() fs.FS
+	closed   latch
+	routines sync.WaitGroup
+	leg      atomic.Pointer[session] // nil between legs
 }
 
-// A call is one input of a stub, and the places of its parts in the spool.
-type call struct {
-	name  string
-	parts []part
+// A latch is a pipe that ends waits for descriptors by being closed.
+type latch struct{ out, in *os.File }
+
+func newLatch() (l latch, err error) {
+	l.out, l.in, err = os.Pipe()
+	return l, err
 }
 
-type part struct{ start, end int64 }
+// await waits until fd can be read or the latch is closed, and reports each.
+func (l latch) await(fd int) (ready, closed bool) {
+	fds := []unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}, {Fd: int32(l.out.Fd()), Events: unix.POLLIN}}
+	for {
+		if _, err := unix.Poll(fds, -1); !errors.Is(err, unix.EINTR) {
+			return fds[0].Revents != 0, fds[1].Revents != 0
+		}
+	}
+}
 
-func listen(dir string) (*inbox, error) {
+// close ends the waits of some goroutines, and waits for those.
+func (l latch) close(waiting *sync.WaitGroup) {
+	_ = l.in.Close()
+	waiting.Wait()
+	_ = l.out.Close()
+}
+
+func listen(dir string, view func() fs.FS) (*inbox, error) {
 	folder, err := os.Open(dir)
 	if err != nil {
 		return nil, err
@@ -77,167 +69,118 @@ func listen(dir string) (*inbox, error) {
 	if len(path) >= len(unix.RawSockaddrUnix{}.Path) {
 		short = fmt.Sprintf("/proc/self/fd/%d/%s", folder.Fd(), socketName)
 	}
-	if err := errors.Join(unix.Bind(socket, &unix.SockaddrUnix{Name: short}), os.Chmod(path, 0o666)); err != nil {
+	in := &inbox{socket: socket, view: view}
+	if err = errors.Join(unix.Bind(socket, &unix.SockaddrUnix{Name: short}), os.Chmod(path, 0o666)); err == nil {
+		in.closed, err = newLatch()
+	}
+	if err != nil {
 		return nil, errors.Join(err, unix.Close(socket))
 	}
-	return &inbox{dir: dir, socket: socket}, nil
+	in.routines.Go(in.receive)
+	return in, nil
 }
 
-// Read starts to read the stubs' input, until [Folder.Collect].
-func (f *Folder) Read(reading Reading) (err error) {
-	in := f.inbox
-	if in == nil {
-		return nil
-	}
-	*in = inbox{dir: in.dir, socket: in.socket, Reading: reading}
-	if in.ended, in.ender, err = os.Pipe(); err == nil {
-		in.readers.Go(in.receive)
-	}
-	return err
-}
-
-// await reports whether fd can be read. It gives up when the leg has ended.
-func (in *inbox) await(fd int) bool {
-	fds := []unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}, {Fd: int32(in.ended.Fd()), Events: unix.POLLIN}}
-	for {
-		if _, err := unix.Poll(fds, -1); !errors.Is(err, unix.EINTR) {
-			return fds[0].Revents != 0
-		}
-	}
+func (in *inbox) close() {
+	in.closed.close(&in.routines)
+	_ = unix.Close(in.socket)
 }
 
 func (in *inbox) receive() {
 	message, attached := make([]byte, 512), make([]byte, unix.CmsgSpace(2*4))
-	for in.await(in.socket) {
-		n, size, _, _, err := unix.Recvmsg(in.socket, message, attached, 0)
+	for {
+		if _, closed := in.closed.await(in.socket); closed {
+			return
+		}
+		n, size, _, _, _ := unix.Recvmsg(in.socket, message, attached, 0)
 		var fds []int
 		if messages, _ := unix.ParseSocketControlMessage(attached[:max(size, 0)]); len(messages) == 1 {
 			fds, _ = unix.ParseUnixRights(&messages[0])
 		}
-		if err != nil || len(fds) != 2 {
-			in.fail(errors.New("a stub's input did not reach legate: raise the limit on open files"))
-			for _, fd := range fds {
-				_ = unix.Close(fd)
-			}
+		for _, fd := range fds {
+			unix.CloseOnExec(fd)
+		}
+		if len(fds) == 2 {
+			name, caller, _ := strings.Cut(string(message[:n]), "/")
+			in.take(name, caller, fds[0], sync.OnceFunc(func() { _ = unix.Close(fds[1]) }))
 			continue
 		}
-		unix.CloseOnExec(fds[0])
-		unix.CloseOnExec(fds[1])
-		name, caller, _ := strings.Cut(string(message[:n]), "/")
-		c := &call{name: name}
-		if in.Keep[name] != nil {
-			in.calls = append(in.calls, c)
+		in.leg.Load().fail(errors.New("a stub's input did not reach legate: raise the limit on open files"))
+		for _, fd := range fds {
+			_ = unix.Close(fd)
 		}
-		in.readers.Go(func() { in.take(c, caller, fds[0], sync.OnceFunc(func() { _ = unix.Close(fds[1]) })) })
 	}
 }
 
-// take reads one input, if it is to be read, and lets the stub answer.
-func (in *inbox) take(c *call, caller string, fd int, release func()) {
-	defer release()
-	defer unix.Close(fd)
+// take starts to read one input, if it is to be read. release lets the stub answer.
+func (in *inbox) take(name, caller string, fd int, release func()) {
 	var input unix.Stat_t
 	_ = unix.Fstat(fd, &input) // the descriptor is open
-	switch kind, keep := input.Mode&unix.S_IFMT, in.Keep[c.name] != nil; {
-	case !keep && !in.alone(caller, input.Ino):
+	leg := in.leg.Load()
+	if leg.keep(name, fd, release) {
+		if input.Mode&unix.S_IFMT != unix.S_IFREG {
+			time.AfterFunc(patience, release)
+		}
 		return
-	case !keep:
-		release()
-	case kind != unix.S_IFREG:
-		defer time.AfterFunc(patience, release).Stop()
 	}
-	buffer, deadline := make([]byte, 64<<10), time.Now().Add(in.For)
-	for total := int64(0); in.await(fd); {
+	defer release()
+	if !in.alone(caller, input.Ino) {
+		_ = unix.Close(fd)
+		return
+	}
+	in.routines.Go(func() {
+		pour(fd, in.closed, func(p []byte, total int64) bool {
+			// What is still written once its leg has ended is a service's, and has no bound.
+			if leg == nil || leg != in.leg.Load() || leg.allows(total) {
+				return true
+			}
+			if !isAnswer(p) {
+				leg.cutOff(name)
+			}
+			return false
+		})
+	})
+}
+
+// pour hands what it reads to use, until the input ends or use returns false, and closes fd.
+// Once the latch is closed it takes only what a pipe can hold.
+func pour(fd int, ended latch, use func(p []byte, total int64) bool) {
+	defer unix.Close(fd)
+	const largestPipe = 1 << 20
+	buffer := make([]byte, 64<<10)
+	for total, late := int64(0), 0; late <= largestPipe; {
+		ready, closed := ended.await(fd)
+		if !ready {
+			return
+		}
 		n, err := unix.Read(fd, buffer)
 		if errors.Is(err, unix.EINTR) || errors.Is(err, unix.EAGAIN) {
 			continue
-		} else if n <= 0 {
-			return
 		}
-		in.keep(c, buffer[:n])
-		if total += int64(n); total > maxDrained || time.Now().After(deadline) {
-			in.cutOff(c, buffer[:n])
+		if total += int64(n); n <= 0 || !use(buffer[:n], total) {
 			return
+		} else if closed {
+			late += n
 		}
 	}
+}
+
+// isAnswer reports whether p repeats one short line, as yes does. That ends in a broken pipe on the host too.
+func isAnswer(p []byte) bool {
+	const longest = 8
+	for period := 1; period <= longest && period < len(p); period++ {
+		if bytes.IndexByte(p[:period], '\n') >= 0 && bytes.Equal(p[period:], p[:len(p)-period]) {
+			return true
+		}
+	}
+	return false
 }
 
 // alone reports whether a stub's caller is known to have other input than the pipe with this inode.
 func (in *inbox) alone(caller string, inode uint64) bool {
-	target, err := fs.ReadLink(in.Files, "proc/"+caller+"/fd/0")
+	target, err := fs.ReadLink(in.view(), "proc/"+caller+"/fd/0")
 	if path, named := strings.CutPrefix(target, "/"); named {
-		info, err := fs.Stat(in.Files, path)
+		info, err := fs.Stat(in.view(), path)
 		return err == nil && (info.Mode().Type() != fs.ModeNamedPipe || info.Sys().(*syscall.Stat_t).Ino != inode)
 	}
 	return err == nil && !strings.HasSuffix(target, fmt.Sprintf(":[%d]", inode))
-}
-
-func (in *inbox) keep(c *call, p []byte) {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	if in.Keep[c.name] == nil || in.err != nil {
-		return
-	}
-	if in.size+int64(len(p)) > maxKept {
-		in.err = fmt.Errorf("the stub %s read more than %d MiB, which is the most that can be checked", c.name, maxKept>>20)
-		return
-	}
-	if in.spool == nil {
-		if in.spool, in.err = os.CreateTemp(in.dir, "spool"); in.err != nil {
-			return
-		}
-		_ = os.Remove(in.spool.Name()) // the folder's removal is the second chance
-	}
-	if _, err := in.spool.Write(p); err != nil {
-		in.err = fmt.Errorf("cannot keep what the stub %s read: %w", c.name, err)
-	}
-	if len(c.parts) == 0 || c.parts[len(c.parts)-1].end != in.size {
-		c.parts = append(c.parts, part{start: in.size})
-	}
-	in.size += int64(len(p))
-	c.parts[len(c.parts)-1].end = in.size
-}
-
-// cutOff notes an input that is closed before its end, unless its last bytes are the
-// one answer that yes repeats: that ends in a broken pipe on the host too.
-func (in *inbox) cutOff(c *call, last []byte) {
-	const longestAnswer = 8
-	for period := 1; period <= longestAnswer && 2*period < len(last); period++ {
-		if bytes.Contains(last[:period], []byte("\n")) && bytes.Equal(last[period:], last[:len(last)-period]) && in.Keep[c.name] == nil {
-			return
-		}
-	}
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	if !slices.Contains(in.cut, c.name) {
-		in.cut = append(in.cut, c.name)
-	}
-}
-
-func (in *inbox) fail(err error) {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	in.err = cmp.Or(in.err, err)
-}
-
-// end takes what is left in the pipes, and writes out what was kept, a call at a time.
-func (in *inbox) end() (cut []string, err error) {
-	if in.ender == nil {
-		return nil, nil
-	}
-	_ = in.ender.Close()
-	in.readers.Wait()
-	_, in.ender = in.ended.Close(), nil
-	if in.spool == nil {
-		return in.cut, in.err
-	}
-	defer in.spool.Close()
-	for _, c := range in.calls {
-		for _, p := range c.parts {
-			if in.err == nil {
-				_, in.err = io.Copy(in.Keep[c.name], io.NewSectionReader(in.spool, p.start, p.end-p.start))
-			}
-		}
-	}
-	return in.cut, in.err
 }

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/legate-ci/legate/legs/internal/fence"
+	"github.com/legate-ci/legate/legs/internal/notify/reach"
 	"github.com/legate-ci/legate/legs/internal/wire"
 	"github.com/legate-ci/legate/watch/files"
 )
@@ -38,6 +39,9 @@ type World struct {
 	top       *os.File // the view's top folder
 	listenErr error    // why legs' calls are not heard, if they are not
 	net       network
+	reach     reach.Network
+	pids      pidRange
+	numbered  bool // legs' processes have numbers from pids
 
 	mounted chan struct{} // closed once the view is whole, or known to be broken
 	broken  error
@@ -59,6 +63,7 @@ func (Fence) Enforcer() fence.Enforcer {
 // Configure takes the plan, and the copies of mounts that [Fence.Launch] made.
 func (w *World) Configure(spec fence.Spec, handover fence.Handover) error {
 	w.plan.Spec, w.stage, w.root = spec, spec.Private, spec.Private+"/root"
+	w.reach.Log, w.reach.Root, w.reach.Spec, w.pids = &w.log, w.root, spec, unusedPIDs()
 	if err := wire.Read(bytes.NewReader(handover.Data), &w.plan.rights); err != nil {
 		return err
 	}

@@ -51,7 +51,7 @@ func (w *World) policies() []notify.Policy {
 		{Calls: notify.FileCalls(notify.Changes...), Decide: w.locked(w.hear)},
 		{Calls: notify.FileCalls(notify.Statfs), Decide: w.hostSpace},
 		{Calls: []notify.Match{{Name: "io_uring_setup"}, {Name: "landlock_restrict_self"}, {Name: "bind"}}, Decide: w.locked(w.hearOther)},
-		w.diversion(),
+		w.diversion(), w.connections(), w.signals(), w.processLookups(),
 	}
 }
 

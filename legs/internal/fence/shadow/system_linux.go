@@ -16,6 +16,7 @@ func (w *World) placeProc() error {
 		return step("mount a fresh /proc", err)
 	}
 	w.sealed = append(w.sealed, "/proc")
+	w.numberProcesses()
 	// These change the host's kernel, and ask for no capability beyond being root.
 	for _, knob := range []string{"/sys", "/sysrq-trigger", "/irq", "/bus", "/fs", "/acpi", "/scsi"} {
 		if err := bind(proc+knob, proc+knob, sealed); err != nil && !errors.Is(err, unix.ENOENT) {

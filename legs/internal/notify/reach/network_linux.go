@@ -1,6 +1,7 @@
 package reach
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"net/netip"
@@ -41,6 +42,30 @@ func (n *Network) decide(call *notify.Call, open bool) notify.Answer {
 	if err != nil {
 		return notify.Undecoded(err, func() { n.Log.Difference(Unreadable(n.Root, call)) })
 	}
+	return n.judge(call, addresses, open)
+}
+
+// Observer returns a policy that only logs, for a fence that holds the network by other
+// means. open says that legs have the host's, and skip picks the addresses that are no effect.
+func (n *Network) Observer(open bool, skip func(Address) bool) notify.Policy {
+	calls := append(notify.Named("bind", "connect"), notify.Match{Name: "sendto", Arg: 5, AnyBits: ^uint32(0)})
+	return notify.Policy{Calls: calls, Decide: func(call *notify.Call) notify.Answer {
+		addresses, err := Addresses(call)
+		if errors.Is(err, notify.ErrUnreadable) {
+			n.Log.Difference(fence.Difference{Message: "legate could not read where " + notify.Status(n.Root, call.PID)["Name"] + " connected, so that is not listed"})
+		}
+		if call.Name != "bind" {
+			addresses = slices.DeleteFunc(addresses, skip)
+		}
+		if err == nil {
+			n.judge(call, addresses, open)
+		}
+		return notify.Continue
+	}}
+}
+
+// judge logs the addresses of a call that are not the run's own, and answers it.
+func (n *Network) judge(call *notify.Call, addresses []Address, open bool) notify.Answer {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.bound == nil {

@@ -1,0 +1,57 @@
+package shadow
+
+import (
+	"net/netip"
+	"os"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/legate-ci/legate/legs/internal/fence"
+	"github.com/legate-ci/legate/legs/internal/notify"
+	"github.com/legate-ci/legate/legs/internal/notify/reach"
+	"github.com/legate-ci/legate/watch/files"
+)
+
+// nameServices are the sockets that the C library tries whenever it looks a user up.
+// It does without them, so they are no doing of the script's.
+var nameServices = []string{"/run/nscd", "/var/run/nscd", "/run/systemd/userdb"}
+
+// connections is the policy that lists what legs of the calling thread connect to.
+// The namespaces and the layers do the blocking.
+func (w *World) connections() notify.Policy {
+	open := true
+	if w.net.namespace != nil {
+		closed, _ := w.net.namespace.Stat()
+		own, _ := os.Stat("/proc/thread-self/ns/net")
+		open = !os.SameFile(own, closed)
+	}
+	return w.reach.Observer(open, func(a reach.Address) bool {
+		switch {
+		case a.IP.IsValid():
+			return w.isPlumbing(a.IP, open)
+		case a.Abstract != "":
+			table, _ := os.ReadFile("/proc/net/unix") // the host's
+			return !strings.Contains(string(table), " "+strings.ReplaceAll(a.Abstract, "\x00", "@")+"\n")
+		case a.File.Name == "":
+			return false
+		}
+		onHost, _ := files.Lstat(a.File.Name)
+		if onHost.Kind() != unix.S_IFSOCK || slices.ContainsFunc(nameServices, func(dir string) bool { return files.Within(a.File.Name, dir) }) {
+			return true
+		}
+		if a.File.Kind() == unix.S_IFCHR { // it lies where no layer does, and is covered by /dev/null
+			w.log.Effect(fence.Socket, a.File.Name, true)
+		}
+		return false
+	})
+}
+
+// isPlumbing reports whether a leg names an address only to look a host up, and gets its answer.
+// The C library sorts a name's addresses by connecting to each, which sends nothing.
+func (w *World) isPlumbing(to netip.AddrPort, open bool) bool {
+	const dns = 53
+	standIns := netip.MustParsePrefix("198.18.0.0/15") // what the gateway gives for names
+	return to.Port() == 0 || to.Port() == dns && (open || w.plan.Gateway) || w.plan.Gateway && !open && standIns.Contains(to.Addr())
+}
