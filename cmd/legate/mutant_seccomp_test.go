@@ -15,7 +15,7 @@ func seccompMutants() []mutant {
 		{"seccomp/fifo", fence + "files_linux.go", "case opensFIFO && !e.made[p.Name]", "case opensFIFO && false", scripted("fence/fifos/seccomp")},
 		{"seccomp/flags", fence + "enforcer_linux.go", "e.flagsPolicy(), ", "", own("hidden/flags")},
 		{"seccomp/socket-file", fence + "enforcer_linux.go", "e.bindPolicy(), ", "", own("hidden/socket")},
-		{"seccomp/stubs", fence + "enforcer_linux.go", "e.commandPolicy(), ", "", own("stubs")},
+		{"seccomp/stubs", fence + "enforcer_linux.go", "e.commandPolicy(append(view.OwnStubs(), e.spec.Stubs...)), ", "", own("stubs")},
 		{"seccomp/sqlite", fence + "files_linux.go", "e.sqliteReads(call, c) ||", "false ||", own("honest")},
 		{"seccomp/unreadable", notify + "caller_linux.go", "\tunreadable()\n", "", own("hidden/undumpable")},
 		{"seccomp/other-user", notify + "caller_linux.go", "if errors.Is(err, ErrUnreadable) {", "if false {", own("other_user")},
