@@ -85,6 +85,9 @@ func hostProcess(pid int) (name string, err error) {
 	if pid == -1 {
 		return "every process", nil
 	}
+	if pid == 1 { // the warden's number here, so a leg that asks after $PPID must find it
+		return "init, or the leg's parent", nil
+	}
 	if pid > 0 {
 		status := notify.Status("", pid)
 		return status["Name"], maySignal(pid, status)
