@@ -16,6 +16,8 @@ func watchMutants() []mutant {
 		{"seed/access", files + "copy_metadata.go", "ownerErr != nil && c.Live", "false", copied("TestCopyOfAnothersFile")},
 		{"seed/link-needs-layer", in + "workspace/seeds.go", "if w.traits.HasLayer {", "if true {", scripted("effects/seed_faithful/none")},
 		{"seed/link-not-protected", in + "workspace/seeds.go", "\t\treturn false\n\t}\n\tw.linked", "\t}\n\tw.linked", scripted("effects/seed_faithful/shadow")},
+		{"node/too-old", "rewrite/internal/javascript/programs/node-start.cjs", ">= 14", ">= 0", suspect{"./rewrite/internal/javascript", "^TestOldNodeRunsNoCopy$"}},
+		{"detect/launcher", "rewrite/detect.go", `python != "" {`, `python == "?" {`, suspect{"./rewrite", "^TestLanguageAndInterpreter$"}},
 		{"state/needs-disposable", in + "preflight/state.go", "!opts.Disposable", "false", noLayer},
 		{"state/fresh-for-each-sandbox", in + "engine/state.go", "r.stateUser == w {", "r.stateUser != nil {", noLayer},
 		{"state/real-dry-run", in + "judge/state.go", "if route != legs.Original {", "if true {", noLayer},
