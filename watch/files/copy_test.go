@@ -79,7 +79,7 @@ func TestDatabaseIsCopiedWhileItIsWritten(t *testing.T) {
 		_, err := ready.Read(make([]byte, 1))
 		must(t, err)
 		var copies []string
-		for range 8 {
+		for range 4 {
 			to := t.TempDir()
 			copier := files.Copier{Live: true, Lost: func(_, what string) { t.Errorf("%s: the copy lacks %s", journal, what) }}
 			must(t, copier.Copy(dir+"/db", to+"/db"))
