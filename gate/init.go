@@ -17,6 +17,9 @@ type InitOptions struct {
 	File string
 	// NoTrustCheck admits a script that anyone may write.
 	NoTrustCheck bool
+	// Unit or Cron names a systemd service or a crontab, from which the command, user, folder
+	// and environment are taken. Script may then be empty, or picks one of its jobs.
+	Unit, Cron string
 }
 
 // A Draft is a manifest that [Init] has written.
@@ -26,6 +29,9 @@ type Draft struct {
 	Ran bool
 	// Notes say what could not be worked out. The manifest has them as comments.
 	Notes []string
+	// Passed says that the draft passed as a gate, and went red when the script's work was
+	// taken away. If the script ran and the draft has not passed, the first note says why.
+	Passed bool
 }
 
 // Init writes a first manifest for a script, and replaces no file.

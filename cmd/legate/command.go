@@ -52,6 +52,7 @@ type call struct {
 	key, signers   string
 	opts           gate.Options
 	target         string
+	drafting       gate.InitOptions
 	try            gate.TryOptions
 	recovery       gate.RecoverOptions
 	quiet, verbose bool

@@ -2,9 +2,11 @@ package config
 
 import (
 	"cmp"
+	"io/fs"
 	"slices"
 	"strings"
 
+	"github.com/legate-ci/legate/gate/internal/output"
 	"github.com/legate-ci/legate/gate/internal/problem"
 	"github.com/legate-ci/legate/gate/internal/web"
 	"github.com/legate-ci/legate/legs"
@@ -36,10 +38,23 @@ type Options struct {
 	// ListRequests, if set, is told the HTTP requests of each of the candidate's processes.
 	// A leg with neither http nor the network then has all of its refused, and does not fail for it.
 	ListRequests func(leg string, requests []web.Request)
+	// Observe, if set, is shown each process once it has ended. What it is given lasts only until it returns.
+	Observe func(Process)
 	// Earlier is the selection of the run that this one reproduces, if any.
 	Earlier reports.Selection
 	// Signal, if set, names the signal that a context was cancelled for, or returns "".
 	Signal func(cause error) string
+}
+
+// A Process is one command of a leg, as it ended.
+type Process struct {
+	Leg string
+	legs.Result
+	Stdout, Stderr output.Content
+	// Normaliser makes alike whatever differs in the output of two sandboxes.
+	Normaliser *output.Replacer
+	// Files is the file system as the process left it, from its root.
+	Files fs.FS
 }
 
 // An Event is a step of a run, as the gate package's Event describes.

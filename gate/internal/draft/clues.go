@@ -19,8 +19,6 @@ const (
 		`without (actually )?(writ|chang|modif|sav)|(do not|don'?t|never) (actually |really )?(write|change|modify|save|delete|touch|do any|make any)`
 	// passingOn is a line that hands an option to another program.
 	passingOn = `subprocess|\.(append|extend|push)\(|\bpush\b|\bsystem\b|\bspawn|\bexec|\+=|<<|\b(rsync|git|kubectl|apt-get|certbot)\b`
-	readWords = `(?i)(\b|_)read|load|parse(\b|_?file)|exists?\b|existsSync|is_?file|\bfile\?|\bstat\b|connect|sqlite|\bdbm|shelve|\btie\b|append|foreach|\.size|mtime|glob|listdir|` +
-		`\b(cat|grep|awk|sed|jq|head|tail|wc|sort|cmp|diff|source|gzip)\b|<|>>|(^|[\s(!])-[efrs]\s|["'](a|ab|a\+|r|rb|r\+)["']|--reference`
 )
 
 func (s *Script) mentions(pattern string) bool {
@@ -111,33 +109,9 @@ func (s *Script) describesAsDry(flag string) bool {
 	return false
 }
 
-// reads reports whether the script appears to look at a constant's path, or add to it.
-func (s *Script) reads(c *constant) bool {
-	names := []string{c.Name}
-	for _, other := range s.constants {
-		if other != c && other.path == c.path {
-			names = append(names, other.Name)
-		}
-	}
-	for _, a := range s.assignments() {
-		if strings.Trim(a.value, `"${}; `) == c.Name {
-			names = append(names, a.name)
-		}
-	}
-	name := `(\b(` + strings.Join(names, "|") + `)\b|` + regexp.QuoteMeta(strings.ToValidUTF8(c.path, "")) + `)`
-	named, reading := regexp.MustCompile(name), regexp.MustCompile(readWords)
-	plainly := regexp.MustCompile(`open\(\s*` + name + `\s*(\)|,\s*encoding)|` + name + `\.open\(\)|\b(cp|mv|copy\w*)\b[-\w\s]*\(?["${]*` + name + `["}]*[, ]`)
-	for _, line := range s.linesWith(append(names, c.path)...) {
-		if named.MatchString(line) && (reading.MatchString(named.ReplaceAllString(line, "X")) || plainly.MatchString(line)) {
-			return true
-		}
-	}
-	return false
-}
-
-// writes reports whether a line of the source appears to write a constant's path. The survey knows
+// seemsToWrite reports whether a line of the source appears to write a constant's path. The survey knows
 // better, but not what one file does with another's constant.
-func (s *Script) writes(constant string) bool {
+func (s *Script) seemsToWrite(constant string) bool {
 	name := `["'{$]*(\w+(\.|::))?` + constant + `\b`
 	return s.uses(constant, `(?m)^[^#\n]*(`+strings.Join([]string{
 		`\s\d?>>?\s*"?\$\{?` + name, `['"]>>?['"]\s*,\s*` + name, `\b(mkdir|touch|tee|rm)( -\w+)* ` + name,
@@ -164,7 +138,7 @@ func (s *Script) addFileNames() {
 	fileName := regexp.MustCompile(`^["']?([\w.-]*\.[a-z]\w*)["']?;?\s*(#.*|//.*)?$`)
 	for _, a := range s.assignments() {
 		quoted := s.Language == "shell" || strings.ContainsAny(a.value[:1], `"'`)
-		if match := fileName.FindStringSubmatch(a.value); match != nil && quoted && s.constant(a.name) == nil && s.writes(a.name) {
+		if match := fileName.FindStringSubmatch(a.value); match != nil && quoted && s.constant(a.name) == nil && s.seemsToWrite(a.name) {
 			s.addConstant(a.name).Value = match[1]
 		}
 	}

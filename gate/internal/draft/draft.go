@@ -1,8 +1,8 @@
 // Package draft works out a first manifest for a script.
 //
 // [Read] surveys a script and its helpers, and [New] starts a [Draft] from that.
-// [Draft.Choose] picks the paths to guard, from the source alone or from what a
-// run wrote, and [Draft.Text] renders the result.
+// [Draft.Choose] picks the paths to guard and the checks, from the source and from
+// what a run wrote, and [Draft.Text] renders the result.
 //
 // Nothing here starts a process or writes a file. All of it is guesswork, which
 // the caller tries where it can and a person then reads.
@@ -12,56 +12,56 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/legate-ci/legate/gate/internal/draft/job"
 )
 
 // A Draft is a manifest in the making. All paths in it are absolute.
 type Draft struct {
 	*Script
-	// Dir is the manifest's folder, and WorkDir is where legs start.
-	Dir, WorkDir string
-	Args         []string
+	// Job is how legs start the script. Its Dir is always set.
+	Job job.Job
+	// File is the manifest, and Dir its folder.
+	File, Dir string
+	Args      []string
 
-	// Outputs are new paths that Args tell the script to write. Legs name the sandbox instead.
-	Outputs []string
-
-	Data    []string
-	Rewrite []Entry
-	Protect []Entry
+	Data                    []string
+	Rewrite, State, Protect []Entry
+	// Allowed lists what the real leg may write beside State.
+	Allowed []string
 	Stubs   []string
+	Routes  []Route
 	// PassEnv and Secrets name the variables that legs inherit.
 	PassEnv, Secrets []string
 
 	ScrubKeys, ScrubPatterns []string
 
-	// Expect lists the files that the real leg must leave.
-	Expect []Expectation
-	// Moved names variables that the real leg gets pointed at the sandbox.
-	// "." among them is its working directory.
-	Moved []string
-	Dry   *DryRun // nil if the script has no flag for one
+	// Checks are the changes to files that the real leg must make, and Calls the stubs that it must call.
+	Checks []Check
+	Calls  []string
+	Dry    *DryRun // nil if the script has no flag for one
 
-	// Ran says that the script was run, and Passed that this draft then passed as a gate.
-	Ran, Passed bool
-	Notes       []string
+	// Ran says that the script was run, and Succeeded that it exited 0.
+	Ran, Succeeded bool
+	// Passed says that this draft passed as a gate, and went red without the script's work.
+	Passed bool
+	// Notes say what the reader must know. If the script ran and the draft has not passed, the first says why.
+	Notes []string
 
+	writes   []Write  // of a real run
+	busy     []string // paths that something else writes
 	resolved map[string]string
+	broad    map[string]bool
 }
 
 // An Entry is a live path, and under Rewrite the constant that holds it.
 type Entry struct {
 	Name string
-	Path string
+	Path string // under State it may hold wildcards
 	// Template is how the script builds Path, if that is known.
 	Template string
-	Seed     bool
 	Huge     bool // too big to copy or hash
-}
-
-// An Expectation is a file that a constant's destination must be or hold.
-type Expectation struct {
-	Name   string
-	Suffix string // a glob under the destination, or empty
-	Filled bool
+	Log      bool // a dry run writes it too
 }
 
 // A DryRun is how to ask the script to change nothing.
@@ -73,6 +73,8 @@ type DryRun struct {
 	// OnCopy keeps the drafted leg off the original even so.
 	OnCopy  bool
 	Compare bool
+	// Logs are the logs that it writes.
+	Logs []Write
 }
 
 // The names of the drafted legs.
@@ -82,11 +84,12 @@ const (
 	CompareLeg = "the copy behaves as the original"
 )
 
-// New starts a draft of a manifest in dir, whose legs start in workDir.
-func New(script *Script, dir, workDir string, args []string) *Draft {
-	d := &Draft{Script: script, Dir: dir, WorkDir: workDir, Args: slices.Clone(args), resolved: map[string]string{}}
+// New starts a draft of the manifest file, whose legs give the script args.
+func New(script *Script, file string, start job.Job, args []string) *Draft {
+	d := &Draft{Script: script, Job: start, File: file, Dir: parent(file), Args: slices.Clone(args), resolved: map[string]string{}, broad: map[string]bool{}}
+	d.Notes = slices.Clone(start.Notes)
 	for _, helper := range script.Foreign {
-		d.Note("%s is loaded from outside the script's tree, so it is neither rewritten nor fingerprinted", helper)
+		d.Note("%s belongs to the host, so it is read where it lies, and neither rewritten, fingerprinted nor deployed", helper)
 	}
 	for _, flag := range sureFlags {
 		if i := slices.Index(d.Args, flag); i >= 0 && !slices.Contains(d.Args[:i], "--") {
@@ -103,21 +106,17 @@ func New(script *Script, dir, workDir string, args []string) *Draft {
 
 // Note records, once, something that the reader must know.
 func (d *Draft) Note(format string, args ...any) {
-	if note := fmt.Sprintf(format, args...); !slices.Contains(d.Notes, note) {
-		d.Notes = append(d.Notes, note)
-	}
+	d.Notes = appendNew(d.Notes, fmt.Sprintf(format, args...))
 }
 
-// Guarded lists the live paths that the draft protects.
-func (d *Draft) Guarded() (paths []string) {
-	for _, e := range slices.Concat(d.Rewrite, d.Protect) {
-		paths = append(paths, e.Path)
-	}
-	return paths
-}
+// Protected lists the live paths that no leg may write or name.
+func (d *Draft) Protected() []string { return pathsOf(d.Rewrite, d.Protect) }
 
-// Argv is the command that runs the script itself, with a dry-run flag if dry is not nil.
-func (d *Draft) Argv(dry *DryRun) []string { return d.command(d.Path, d.Args, dry) }
+// Loads reports whether the draft names any live path, as a manifest must.
+func (d *Draft) Loads() bool { return pathsOf(d.Rewrite, d.State, d.Protect) != nil }
+
+// Argv is the command that runs the script itself.
+func (d *Draft) Argv() []string { return d.command(d.Path, d.Args, nil) }
 
 func (d *Draft) command(subject string, args []string, dry *DryRun) []string {
 	start := append(slices.Clone(d.Interpreter), subject)
@@ -133,35 +132,19 @@ func (d *Draft) command(subject string, args []string, dry *DryRun) []string {
 	return slices.Concat(start, []string{dry.Flag}, args)
 }
 
-// Demote protects a constant's live path and no longer rewrites it.
-func (d *Draft) Demote(name string) {
-	if i := d.indexOf(name); i >= 0 {
-		d.protect(d.Rewrite[i].Path, d.Rewrite[i].Template)
-		d.Rewrite = slices.Delete(d.Rewrite, i, i+1)
-	}
-	d.Expect = slices.DeleteFunc(d.Expect, func(e Expectation) bool { return e.Name == name })
-}
-
-// SeedAll starts every destination as its live path is. It reports whether that changed anything.
-func (d *Draft) SeedAll() (changed bool) {
-	for i, e := range d.Rewrite {
-		if !e.Seed && !e.Huge && exists(e.Path) {
-			d.Rewrite[i].Seed, changed = true, true
-		}
-	}
-	return changed
-}
-
 // AddScrub adds the rules that the draft does not have yet.
 func (d *Draft) AddScrub(keys, patterns []string) {
 	d.ScrubKeys, d.ScrubPatterns = appendNew(d.ScrubKeys, keys...), appendNew(d.ScrubPatterns, patterns...)
 }
 
-func (d *Draft) indexOf(name string) int {
-	return slices.IndexFunc(d.Rewrite, func(e Entry) bool { return e.Name == name })
+func pathsOf(lists ...[]Entry) (paths []string) {
+	for _, e := range slices.Concat(lists...) {
+		paths = append(paths, e.Path)
+	}
+	return paths
 }
 
-func appendNew(list []string, items ...string) []string {
+func appendNew[T comparable](list []T, items ...T) []T {
 	for _, item := range items {
 		if !slices.Contains(list, item) {
 			list = append(list, item)

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/legate-ci/legate/gate/internal/draft/job"
 	"github.com/legate-ci/legate/gate/internal/manifest"
 	"github.com/legate-ci/legate/rewrite"
 )
@@ -26,7 +27,10 @@ func TestTextStaysText(t *testing.T) {
 	dir := t.TempDir()
 	for range 1000 {
 		args, live := []string{word(), word()}, dir+"/x"+strings.NewReplacer("\n", "", "\r", "", "/", "").Replace(word())+"x"
-		d := New(&Script{Path: dir + "/job", Root: dir}, dir, dir, args)
+		d := New(&Script{Path: dir + "/job", Root: dir}, dir+"/legate.yaml", job.Job{Dir: dir}, args)
+		if err := os.WriteFile(live, nil, 0o600); err != nil { // or an odd name is taken for a slip
+			t.Fatal(err)
+		}
 		d.Rewrite = []Entry{{Name: "STATE", Path: live}}
 		d.Note("%s\nfence: none", word())
 		if err := os.WriteFile(dir+"/legate.yaml", d.Text(), 0o600); err != nil {
@@ -71,8 +75,8 @@ func TestSharedFoldersAreNeverChosen(t *testing.T) {
 	for name, value := range map[string]string{"A": "~", "B": "/var/lib", "C": "/srv/app", "D": "/dev/null", "E": "${TMPDIR:-/tmp}/x", "STATE": "/var/lib/job/state"} {
 		s.constants = append(s.constants, &constant{Candidate: rewrite.Candidate{Name: name, Value: value, Written: true}})
 	}
-	d := New(s, "/srv/gate", "/srv/gate", nil)
-	if d.Choose(nil); !slices.Equal(d.Guarded(), []string{"/var/lib/job/state"}) {
-		t.Errorf("got %q", d.Guarded())
+	d := New(s, "/srv/gate/legate.yaml", job.Job{Dir: "/srv/gate"}, nil)
+	if d.Choose(); !slices.Equal(d.Protected(), []string{"/var/lib/job/state"}) {
+		t.Errorf("got %q", d.Protected())
 	}
 }

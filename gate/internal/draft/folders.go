@@ -14,14 +14,17 @@ import (
 // isSystemFolder reports whether a folder is shared by all that runs on a host.
 func isSystemFolder(path string) bool {
 	const shared = " /usr/bin /usr/sbin /usr/lib /usr/libexec /usr/share /usr/local /usr/local/bin /usr/local/sbin /usr/local/etc /usr/local/lib " +
-		"/usr/local/share /var/lib /var/log /var/run /var/lock /var/cache /var/spool /var/tmp /var/backups /run/lock /private/tmp /private/var /private/etc "
+		"/usr/local/share /var/lib /var/log /var/run /var/lock /var/cache /var/spool /var/tmp /var/backups /var/local /var/opt /var/mail /var/www " +
+		"/etc/default /etc/cron.d /etc/systemd /run/lock /run/user /dev/shm /private/tmp /private/var /private/etc "
 	return strings.Contains(shared, " "+path+" ") || filepath.Dir(path) == "/" &&
-		strings.Contains(" / /bin /sbin /lib /etc /usr /var /run /tmp /opt /srv /home /mnt /media /boot /Users ", " "+path+" ")
+		strings.Contains(" / /bin /sbin /lib /etc /usr /var /run /tmp /opt /srv /home /root /mnt /media /boot /Users ", " "+path+" ")
 }
 
 // resolve follows a path's links. It remembers, since a run may write thousands of files.
 func (d *Draft) resolve(path string) string {
-	if _, ok := d.resolved[path]; !ok {
+	if !filepath.IsAbs(path) || strings.Contains(path, wild) {
+		return path
+	} else if _, ok := d.resolved[path]; !ok {
 		d.resolved[path] = files.Resolve(path)
 	}
 	return d.resolved[path]
@@ -29,12 +32,51 @@ func (d *Draft) resolve(path string) string {
 
 // tooBroad reports whether a path holds more than this script's state, or is no file at all.
 func (d *Draft) tooBroad(path string) bool {
-	home := os.Getenv("HOME")
+	if broad, known := d.broad[path]; known {
+		return broad
+	}
+	home := d.Getenv("HOME")
 	holds := func(dir string) bool { return filepath.IsAbs(dir) && files.Within(d.resolve(dir), d.resolve(path)) }
 	device := files.Within(path, "/dev") && !strings.HasPrefix(path, "/dev/shm/") || files.Within(path, "/proc") || files.Within(path, "/sys")
-	return device || isSystemFolder(path) || slices.ContainsFunc(d.Helpers, holds) ||
-		slices.ContainsFunc([]string{d.Path, d.Dir, d.WorkDir, os.TempDir(), home + "/.local/state/legate", os.Getenv("XDG_STATE_HOME")}, holds) ||
-		slices.Contains([]string{home + "/.config", home + "/.cache", home + "/.local/share"}, path)
+	d.broad[path] = device || isSystemFolder(path) || parent(path) == "/home" || slices.ContainsFunc(d.Helpers, holds) || slices.ContainsFunc([]string{
+		d.Path, d.Dir, os.TempDir(), os.Getenv("HOME") + "/.local/state/legate", os.Getenv("XDG_STATE_HOME"),
+		home + "/.config", home + "/.cache", home + "/.local/share", home + "/.local/state",
+	}, holds)
+	return d.broad[path]
+}
+
+// namedPaths lists what the arguments and the script's variables would name, if they were paths.
+func (d *Draft) namedPaths() []string {
+	paths := d.argumentPaths()
+	for _, name := range slices.Concat(d.PassEnv, d.variables) {
+		if value := d.Getenv(name); filepath.IsAbs(value) {
+			paths = append(paths, d.resolve(value))
+		}
+	}
+	return paths
+}
+
+func (d *Draft) argumentPaths() (paths []string) {
+	for _, arg := range d.Args {
+		if _, value := cutOption(arg); value != "" && value[0] != '-' {
+			paths = append(paths, d.resolve(absolute(value, d.Job.Dir)))
+		}
+	}
+	return paths
+}
+
+// isArgument reports whether an argument names a path, a folder that holds it, or the file that it is named after.
+func (d *Draft) isArgument(path string) bool {
+	return slices.ContainsFunc(d.argumentPaths(), func(arg string) bool { return files.Within(path, arg) && !d.tooBroad(arg) || isCompanion(path, arg) })
+}
+
+// inputFolders lists the folders from which the script may take the names of its files.
+func (d *Draft) inputFolders() []string {
+	paths := d.argumentPaths()
+	for _, c := range d.constants {
+		paths = append(paths, d.resolve(c.path))
+	}
+	return slices.DeleteFunc(paths, func(path string) bool { return !isFolder(path) || d.tooBroad(path) })
 }
 
 // isHuge reports whether a path is too much to copy and hash on every run.
@@ -105,7 +147,7 @@ func (d *Draft) addData(path string) bool {
 	covered := slices.ContainsFunc(d.Data, func(dir string) bool { return files.Within(path, dir) })
 	foreign := slices.Contains([]string{".git", "node_modules", "__pycache__", "venv", ".venv", "legate-report"}, filepath.Base(path))
 	// Where inputs and state share a folder, only the inputs are wanted.
-	if entries, err := os.ReadDir(path); err == nil && !covered && !d.guards(path) && !holds(d.Path) && slices.ContainsFunc(d.Guarded(), holds) {
+	if entries, err := os.ReadDir(path); err == nil && !covered && !d.guards(path) && !holds(d.Path) && slices.ContainsFunc(pathsOf(d.Rewrite, d.State, d.Protect), holds) {
 		for _, entry := range entries {
 			d.addData(filepath.Join(path, entry.Name()))
 		}

@@ -1,8 +1,6 @@
 package draft
 
 import (
-	"cmp"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,16 +10,15 @@ import (
 
 // Suspects names the constants that a run should be asked about, the likeliest
 // first, since it wrote paths that no known constant is.
-func (d *Draft) Suspects(writes []Write) (names []string) {
-	const mostClues = 50
+func (d *Draft) Suspects() (names []string) {
 	var loose []string // how the source might spell those paths
 	holding := map[*constant]bool{}
-	for _, w := range d.withoutOutputs(writes) {
+	for _, w := range d.writes[:min(len(d.writes), 20*mostClues)] {
 		held := d.holders(w)
 		for _, c := range held {
 			holding[c] = true
 		}
-		if len(loose) < mostClues && !w.Folder && (held == nil || d.resolve(held[0].path) != w.Path) {
+		if len(loose) < mostClues && !w.Folder && !d.isArgument(w.Path) && (held == nil || d.resolve(held[0].path) != w.Path) {
 			loose = appendNew(loose, filepath.Base(w.Path))
 			if folder := filepath.Dir(w.Path); !d.tooBroad(folder) && (held == nil || d.resolve(held[0].path) != folder) {
 				loose = appendNew(loose, "/"+filepath.Base(folder), `"`+filepath.Base(folder)+`"`, "'"+filepath.Base(folder)+"'")
@@ -39,7 +36,7 @@ func (d *Draft) Suspects(writes []Write) (names []string) {
 	for _, wanted := range []func(*constant) bool{
 		func(c *constant) bool { return c.path == "" && c.Written },
 		func(c *constant) bool {
-			return c.path != "" && slices.Contains(loose, filepath.Base(c.path)) && !slices.ContainsFunc(writes, func(w Write) bool { return w.Path == d.resolve(c.path) })
+			return c.path != "" && slices.Contains(loose, filepath.Base(c.path)) && !slices.ContainsFunc(d.writes, func(w Write) bool { return w.Path == d.resolve(c.path) })
 		},
 		func(c *constant) bool { return c.path == "" },
 	} {
@@ -52,26 +49,30 @@ func (d *Draft) Suspects(writes []Write) (names []string) {
 	return names
 }
 
-// Learn records the paths that a run saw a constant take. Where the next run
-// will not have the same, their folder stands for them if a write needs it.
-func (d *Draft) Learn(name string, values []string, writes []Write) {
+// Learn records the paths that a run saw a constant take. Where the next run will not have the
+// same, their folder stands for them if a write needs it. A path that an argument gave is no constant's.
+func (d *Draft) Learn(name string, values []string) {
 	c := d.constant(name)
 	if c == nil {
 		return
 	}
 	c.path, c.Value = "", ""
-	if len(values) == 0 || slices.ContainsFunc(values, func(value string) bool { return !filepath.IsAbs(value) }) {
+	if len(values) == 0 || slices.ContainsFunc(values, func(value string) bool { return !filepath.IsAbs(value) || d.isArgument(d.resolve(value)) }) {
 		return
 	}
-	folder, base := filepath.Dir(values[0]), filepath.Base(values[0])
+	folder := parent(values[0])
 	for _, value := range values {
 		folder = commonFolder(folder, value)
 	}
-	if len(values) == 1 && (!varies(base) || strings.Contains(d.source, base)) {
+	lasts := func(w Write) bool { return files.Within(w.pattern, d.resolve(values[0])) }
+	if len(values) == 1 && slices.ContainsFunc(d.writes, lasts) {
 		c.path = values[0]
-	} else if slices.ContainsFunc(writes, func(w Write) bool { return !w.Folder && files.Within(w.Path, folder) && d.holders(w) == nil }) {
+	} else if slices.ContainsFunc(d.writes, func(w Write) bool {
+		return !w.Folder && files.Within(w.pattern, folder) && strings.Contains(w.pattern, wild) && d.holders(w) == nil
+	}) {
 		c.path = folder
 	}
+	c.Written = false // the writes say so, where it is
 }
 
 // GuessDryRun takes a flag on the word of the source alone. Its leg stays off
@@ -104,70 +105,43 @@ func (d *Draft) leavesScratch() bool {
 	})
 }
 
-// Move picks the variables, or the working directory, under which the paths of
-// Protect lie, for the real leg to have in the sandbox. It reports whether all have one.
-func (d *Draft) Move() bool {
-	for _, e := range d.Protect {
-		best, longest := "", 0
-		for _, name := range slices.Concat(d.PassEnv, []string{"HOME", "."}) {
-			dir := d.resolve(absolute(cmp.Or(os.Getenv(name), "."), d.WorkDir))
-			if (name == "." || os.Getenv(name) != "") && files.Within(e.Path, dir) && e.Path != dir && len(dir) > longest {
-				best, longest = name, len(dir)
-			}
-		}
-		if best == "" {
-			d.Moved = nil
-			return false
-		}
-		d.Moved = appendNew(d.Moved, best)
-	}
-	return d.Moved != nil
-}
-
 // NoteUnset names the variables that the script reads and did not get.
 func (d *Draft) NoteUnset() {
 	unset := slices.DeleteFunc(slices.Clone(d.variables), func(name string) bool {
-		return os.Getenv(name) != "" || !isName(name) || slices.Contains(sandboxed, name)
+		return d.Getenv(name) != "" || !isName(name) || slices.Contains(sandboxed, name)
 	})
 	if len(unset) > 0 {
 		d.Note("the script reads variables that were not set (%s): if it needs them, set them and draft again", some(unset))
 	}
 }
 
-// NoteDoubts says which constants were left out, and what the checks do not show.
+// NoteDoubts says which constants were left out.
 func (d *Draft) NoteDoubts() {
-	var unknown, unwritten, seeded []string
+	if d.Worked() {
+		return // the run has shown what the script writes
+	}
+	var unknown, unwritten []string
 	rewritten := map[*constant]bool{}
 	for _, e := range d.Rewrite {
-		rewritten[d.constant(e.Name)] = true
-		if e.Seed && exists(e.Path) && slices.ContainsFunc(d.Expect, func(x Expectation) bool { return x.Name == e.Name }) {
-			seeded = append(seeded, e.Name)
-		}
-		if e.Huge {
-			d.Note("%s is too big to copy for each run, so it starts absent: give it a small seed if the script needs one", e.Name)
+		if rewritten[d.constant(e.Name)] = true; e.Huge {
+			d.Note("%s is too big to copy for each run, so it starts absent: list its path under state instead, or give it a small seed", e.Name)
 		}
 	}
 	for _, c := range d.constants {
-		holdsOthers := slices.ContainsFunc(d.Guarded(), func(live string) bool { return files.Within(live, c.path) })
+		holdsOthers := slices.ContainsFunc(pathsOf(d.Rewrite, d.State, d.Protect), func(live string) bool { return files.Within(live, c.path) })
 		switch {
 		case rewritten[c] || d.follows(c, rewritten):
-		case c.path == "" && (c.Written || !d.Ran && c.Name == strings.ToUpper(c.Name)):
+		case c.path == "" && (c.Written || c.Name == strings.ToUpper(c.Name)):
 			unknown = append(unknown, c.Name)
 		case d.usable(c) && !holdsOthers && !d.guards(c.path) && !slices.Contains(d.Data, c.path) && !slices.Contains(d.Helpers, c.path):
 			unwritten = append(unwritten, c.Name)
 		}
 	}
-	if !d.Ran && len(d.Protect) > 0 {
-		d.Note("no constant is rewritten for the paths under protect, so a leg that writes one will not pass")
-	}
 	if unknown != nil {
-		d.Note("the path in %s could not be worked out, or is not the same on every run: if it is live state, add it to rewrite or protect", some(unknown))
+		d.Note("the path in %s could not be worked out, or is not the same on every run: if it is live state, add it to rewrite or state", some(unknown))
 	}
 	if unwritten != nil {
-		d.Note("no write was found to %s: if other arguments or input lead to one, add it to rewrite or protect", some(unwritten))
-	}
-	if seeded != nil {
-		d.Note("the live data is copied to %s before the legs run, so finding a file there proves little: check what a run adds, with contains or json", some(seeded))
+		d.Note("no write was found to %s: if other arguments or input lead to one, add it to rewrite or state", some(unwritten))
 	}
 }
 

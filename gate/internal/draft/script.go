@@ -35,7 +35,8 @@ type Script struct {
 // A constant is a candidate for the rewrite.
 type constant struct {
 	rewrite.Candidate
-	path string // empty while it is unknown
+	path    string // empty while it is unknown
+	demoted bool   // its path is better left to state
 }
 
 // A Loader returns a file's bytes, once it has found that they can be trusted.
@@ -90,7 +91,7 @@ func (s *Script) follow(ctx context.Context, file rewrite.File, found *rewrite.F
 		for ; file.Name == "" && len(pending) > 0 && len(s.Helpers) < maxHelpers; pending = pending[1:] {
 			if next := filepath.Clean(pending[0]); seen[next] {
 				continue
-			} else if seen[next] = true; s.widen(next) {
+			} else if seen[next] = true; !s.belongsToHost(next) && s.widen(next) {
 				file.Name = next
 			} else {
 				s.Foreign = append(s.Foreign, next)
@@ -133,6 +134,19 @@ func (s *Script) addConstant(name string) *constant {
 	c := &constant{Candidate: rewrite.Candidate{Name: name}}
 	s.constants = append(s.constants, c)
 	return c
+}
+
+// belongsToHost reports whether a helper is one of the host's files, such as a config file, and does
+// not travel with the script. Code in the script's own folder travels, however it is named.
+func (s *Script) belongsToHost(helper string) bool {
+	own := filepath.Dir(s.Path)
+	inside := files.Within(helper, own) && !isSystemFolder(own)
+	if inside && slices.Contains([]string{".sh", ".bash", ".zsh", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".pm"}, filepath.Ext(helper)) {
+		return false
+	}
+	folder := filepath.Dir(helper)
+	spelled := strings.Contains(s.source, helper) || !files.Within(own, folder) && strings.Contains(s.source, folder)
+	return spelled || !inside && s.Language == "shell" && !s.locatesItself()
 }
 
 // widen moves the root up until it holds path, unless that would take in more than one project.

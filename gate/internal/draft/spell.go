@@ -31,8 +31,8 @@ func (d *Draft) spell(e Entry, literal func(string) string) string {
 	}
 	template := strings.ReplaceAll(insist(e.Template), ":-"+escape(d.Dir)+"/", ":-./")
 	_, variable, _, _ := cutReference(template)
-	path, ok := expand(template)
-	if ok && (variable != "" || strings.HasPrefix(template, "~")) && usable(template) && absolute(path, d.Dir) == e.Path && literal(path) == escape(path) {
+	path, ok := d.expand(template)
+	if ok && d.Job.Source == "" && (variable != "" || strings.HasPrefix(template, "~")) && usable(template) && absolute(path, d.Dir) == e.Path && literal(path) == escape(path) {
 		return strings.TrimSuffix(template, "/")
 	}
 
@@ -54,7 +54,7 @@ func (d *Draft) spell(e Entry, literal func(string) string) string {
 	if up, err := filepath.Rel(d.Dir, d.Root); err == nil && !strings.HasPrefix(up, "../../..") && !isSystemFolder(commonFolder(d.Dir, d.Root)) && !files.Within(e.Path, d.Dir) {
 		offer(d.Root, literal(up))
 	}
-	if !files.Within(e.Path, d.Dir) || d.Dir == "/" {
+	if d.Job.Source == "" && (!files.Within(e.Path, d.Dir) || d.Dir == "/") {
 		offer(filepath.Clean(os.Getenv("HOME")), "~")
 	}
 	if rest, ok := strings.CutPrefix(spelled, "./"); ok && !strings.HasPrefix(rest, "~") {
@@ -68,14 +68,11 @@ const ownFile = "."
 
 // argument writes one of the user's arguments so that it expands to itself, with no secret in it.
 func (d *Draft) argument(arg string) string {
-	if option, value := cutOption(arg); slices.Contains(d.Outputs, absolute(value, d.WorkDir)) {
-		return escape(option) + "$SANDBOX/" + escape(filepath.Base(value))
-	}
 	arg = escape(arg)
 	for _, name := range slices.Concat(d.Secrets, d.PassEnv) {
-		value := escape(os.Getenv(name))
+		value := escape(d.Getenv(name))
 		secret := slices.Contains(d.Secrets, name) && (len(value) >= 6 || value != "" && value == arg)
-		if secret || len(value) > 1 && filepath.IsAbs(value) && files.Within(arg, value) && d.indexOf(name) < 0 {
+		if secret || len(value) > 1 && filepath.IsAbs(value) && files.Within(arg, value) && !slices.ContainsFunc(d.Rewrite, func(e Entry) bool { return e.Name == name }) {
 			arg = strings.ReplaceAll(arg, value, "${"+name+"}")
 		}
 	}
@@ -96,11 +93,14 @@ func cutOption(arg string) (option, value string) {
 func escape(text string) string { return strings.ReplaceAll(text, "$", "$$") }
 
 // escapeGlob is escape for a place where wildcards count.
-func escapeGlob(text string) string {
+func escapeGlob(text string) string { return escape(asGlob(text)) }
+
+// asGlob makes a path's wildcards stars, and what only looks like one plain.
+func asGlob(text string) string {
 	if strings.ContainsAny(text, "*?[{") {
 		text = regexp.MustCompile(`[][*?{}\\]`).ReplaceAllString(text, `\$0`)
 	}
-	return escape(text)
+	return strings.ReplaceAll(text, wild, "*")
 }
 
 func absolute(path, dir string) string {

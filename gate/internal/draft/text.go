@@ -4,10 +4,9 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf8"
+
+	"github.com/legate-ci/legate/gate/internal/draft/job"
 )
 
 // Text renders the manifest, for a file in the draft's folder.
@@ -49,9 +48,11 @@ func (p *page) render() []byte {
 	p.line("# For completion in an editor: legate schema > legate.schema.json\n#")
 	switch {
 	case p.Passed:
-		p.line("# Drafted by `legate init`, which ran the script under the shadow fence. This gate passed.")
+		p.line("# Drafted by `legate init`, which ran the script under the shadow fence. This gate passed,")
+		p.line("# and went red when the script's work was taken away.")
 	case p.Ran:
-		p.line("# Drafted by `legate init`, which ran the script under the shadow fence. This gate has not passed yet.")
+		p.line("# WARNING: THIS DRAFT IS UNPROVEN. `legate init` ran the script under the shadow fence, and the")
+		p.line("# first note says why this gate has not passed yet.")
 	default:
 		p.line("# Drafted by `legate init` from the source alone. Read it before the first run.")
 	}
@@ -60,7 +61,11 @@ func (p *page) render() []byte {
 	}
 	p.line("version: 1")
 	p.subject()
+	if p.Ran {
+		p.section("Any warning fails the gate.", "strict: true")
+	}
 	p.guards()
+	p.world()
 	p.settings()
 	p.legs()
 	return p.out
@@ -111,53 +116,96 @@ func (p *page) subject() {
 }
 
 func (p *page) guards() {
-	if len(p.Guarded()) == 0 {
+	if !p.Loads() {
 		p.section("FILL IN: no live state was found, and this manifest does not load until it names some.",
-			"# rewrite:\n#   STATE_FILE: /var/lib/example/state.json # a constant of the script, and its live path\n# protect:\n#   - /var/lib/example # or any path that no leg may change")
+			"# rewrite:\n#   STATE_FILE: /var/lib/example/state.json # a constant of the script, and its live path\n# state:\n#   - /var/lib/example # or a path that it works on in place")
 	}
 	if len(p.Rewrite) > 0 {
 		p.section("In the copy that legs run, these point into a sandbox. The live paths are protected.", "rewrite:")
 	}
 	for _, e := range p.Rewrite {
-		switch live := scalar(p.path(e, escape)); {
-		case e.Huge:
-			p.line("  %s:\n    live: %s\n    watch: stamps", scalar(e.Name), live)
-		case e.Seed:
-			p.line("  %s:\n    live: %s\n    seed: live # starts as a copy of it", scalar(e.Name), live)
-		default:
-			p.line("  %s: %s", scalar(e.Name), live)
+		p.line("  %s:\n    live: %s", scalar(e.Name), scalar(p.path(e, escape)))
+		if !e.Huge {
+			p.line("    seed: live # starts as a copy of it")
 		}
+		p.out = append(p.out, p.keys(e)...)
 	}
-	if len(p.Protect) > 0 {
-		p.section("The script writes these too. No leg may change them.", "protect:")
+	p.entries("Legs work on these in place, and the real files stay as they are. Needs the shadow fence.", "state", p.State)
+	p.entries("No leg may change these.", "protect", p.Protect)
+}
+
+func (p *page) entries(comment, key string, entries []Entry) {
+	if len(entries) > 0 {
+		p.section(comment, "%s:", key)
 	}
-	for _, e := range p.Protect {
-		if live := scalar(p.path(e, escapeGlob)); e.Huge {
-			p.line("  - path: %s\n    watch: stamps", live)
+	for _, e := range entries {
+		if path, keys := scalar(p.path(e, escapeGlob)), p.keys(e); keys == "" {
+			p.line("  - %s", path)
 		} else {
-			p.line("  - %s", live)
+			p.out = fmt.Appendf(p.out, "  - path: %s\n%s", path, keys)
 		}
 	}
 }
 
-func (p *page) settings() {
+// keys returns the lines that say how an entry is watched.
+func (p *page) keys(e Entry) (lines string) {
+	if e.Log {
+		lines += "    log: true # a dry run writes it too\n"
+	}
+	if p.isBusy(e) {
+		lines += "    busy: true # something else writes it\n"
+	}
+	if e.Huge {
+		lines += "    watch: stamps # too big to hash\n"
+	}
+	return lines
+}
+
+// world writes what the script finds around it.
+func (p *page) world() {
+	if p.Job.User != "" {
+		p.section("As in production.", "user: %s", scalar(escape(p.Job.User)))
+	}
+	var envFiles []string
+	for _, path := range p.Job.EnvFiles {
+		envFiles = append(envFiles, escape(path))
+	}
+	if envFiles != nil {
+		p.section("Read for each run, as production reads it.", "env_file: %s", list(envFiles))
+	}
+	env := slices.DeleteFunc(slices.Clone(p.Job.Env), func(v job.Var) bool { return v.FromFile || slices.Contains(p.Secrets, v.Name) })
+	if len(env) > 0 {
+		p.section("The environment that production gives it.", "env:")
+	}
+	for _, v := range env {
+		p.line("  %s: %s", scalar(v.Name), scalar(p.argument(v.Value)))
+	}
 	if len(p.PassEnv) > 0 {
 		p.section("Legs inherit almost nothing, so what the script reads is named here.", "pass_env: %s", list(p.PassEnv))
 	}
 	if len(p.Secrets) > 0 {
 		p.section("Inherited, and masked in all that legate prints or writes.", "secrets: %s", list(p.Secrets))
 	}
-	switch dry := p.Dry; {
-	case dry != nil && dry.Trusted && dry.Flag != "--dry-run":
-		p.section("A `run` leg that passes this flag gets the original script, not the copy.", "dry_run_flags: %s", list([]string{dry.Flag}))
-	case dry != nil && !dry.Trusted && dry.Flag == "--dry-run":
-		p.section("No flag sends a leg to the original script.", "dry_run_flags: []")
-	}
 	if len(p.Stubs) > 0 {
 		p.section("Recorded, and not run.", "stubs:")
 	}
 	for _, name := range p.Stubs {
 		p.line("  %s: {exit: 0}", name)
+	}
+	if len(p.Routes) > 0 {
+		p.section("Answered by legate, and never sent. Give each the reply that the real server would.", "http:")
+	}
+	for _, r := range p.Routes {
+		p.line("  %s: %s", scalar(escape(r.String())), r.reply())
+	}
+}
+
+func (p *page) settings() {
+	switch dry := p.Dry; {
+	case dry != nil && dry.Trusted && dry.Flag != "--dry-run":
+		p.section("A `run` leg that passes this flag gets the original script, not the copy.", "dry_run_flags: %s", list([]string{dry.Flag}))
+	case dry != nil && !dry.Trusted && dry.Flag == "--dry-run":
+		p.section("No flag sends a leg to the original script.", "dry_run_flags: []")
 	}
 	if len(p.ScrubKeys)+len(p.ScrubPatterns) > 0 {
 		p.section("What may differ between two runs.", "scrub:")
@@ -171,110 +219,7 @@ func (p *page) settings() {
 	for _, pattern := range p.ScrubPatterns {
 		p.line("    - %s", scalar(pattern))
 	}
-	if p.WorkDir != p.Dir {
-		p.section("Where legs start.", "defaults:\n  dir: %s", p.ownPath(p.WorkDir))
+	if p.Job.Dir != p.Dir {
+		p.section("Where legs start.", "defaults:\n  dir: %s", p.ownPath(p.Job.Dir))
 	}
-}
-
-func (p *page) legs() {
-	var args []string
-	for _, arg := range p.Args {
-		args = append(args, p.argument(arg))
-	}
-	p.line("\nlegs:")
-	if p.Dry != nil {
-		argv := p.command("$SUBJECT", args, p.Dry)
-		dry := command(argv)
-		switch {
-		case !p.Dry.Trusted:
-			p.line("  # The copy runs.\n  - name: %s\n    run: %s\n", DryLeg, dry)
-		case p.Dry.OnCopy:
-			p.line("  # In shell text $SUBJECT is the copy, whatever the flags.\n  - name: %s\n    shell: %s\n", DryLeg, scalar(shellText(argv)))
-		default:
-			p.line("  # The original runs, watched.\n  - name: %s\n    run: %s\n", DryLeg, dry)
-		}
-		if p.Dry.Compare { // before the real leg, after which the copy's state is no longer the original's
-			p.line("  - name: %s\n    compare: %s\n", CompareLeg, dry)
-		}
-	}
-	p.line("  # The copy runs, for real.\n  - name: %s\n    run: %s", RealLeg, command(p.command("$SUBJECT", args, nil)))
-	if slices.Contains(p.Moved, ".") {
-		p.line("    dir: $SANDBOX")
-	}
-	for i, name := range slices.DeleteFunc(slices.Clone(p.Moved), func(name string) bool { return name == "." }) {
-		if i == 0 {
-			p.line("    env:")
-		}
-		p.line("      %s: $SANDBOX", scalar(name))
-	}
-	if len(p.Expect) > 0 {
-		p.line("    expect:\n      files:")
-	}
-	for _, e := range p.Expect {
-		check := "exists: true"
-		if e.Filled {
-			check = "empty: false"
-		}
-		p.line("        %s: {%s}", scalar("$"+e.Name+e.Suffix), check)
-	}
-}
-
-// command writes argv as a string where it needs no quotes, and otherwise as a list.
-func command(argv []string) string {
-	if text := strings.Join(argv, " "); !slices.ContainsFunc(argv, func(arg string) bool { return !isPlain(arg) }) && !strings.Contains(argv[0], "=") {
-		return scalar(text)
-	}
-	return list(argv)
-}
-
-// shellText writes argv, whose words are templates, for sh.
-func shellText(argv []string) string {
-	words := slices.Clone(argv)
-	for i, word := range words {
-		if !isPlain(word) || strings.Contains(word, "$") {
-			words[i] = `"` + strings.NewReplacer("$$", `\$`, `\`, `\\`, `"`, `\"`, "`", "\\`").Replace(word) + `"`
-		}
-	}
-	return strings.Join(words, " ")
-}
-
-func isPlain(word string) bool {
-	return word != "" && !strings.ContainsFunc(word, func(r rune) bool { return !isWordRune(r) && !strings.ContainsRune("-./=$+", r) })
-}
-
-func list(items []string) string {
-	quoted := make([]string, len(items))
-	for i, item := range items {
-		if quoted[i] = scalar(item); quoted[i] == item && !isPlain(item) {
-			quoted[i] = quote(item)
-		}
-	}
-	return "[" + strings.Join(quoted, ", ") + "]"
-}
-
-// scalar writes text so that YAML reads it back as it is.
-func scalar(text string) string {
-	special := func(r rune) bool { return !isWordRune(r) && !strings.ContainsRune(`-./=$+~{}:*" `, r) }
-	reserved := slices.Contains([]string{"", "~", "-", "null", "true", "false"}, strings.ToLower(text))
-	if reserved || strings.ContainsFunc(text, special) || strings.ContainsAny(text[:1], `{}:*" `) ||
-		strings.Contains(text+" ", ": ") || strings.HasPrefix(text, "- ") || strings.HasSuffix(text, " ") {
-		return quote(text)
-	}
-	return text
-}
-
-func quote(text string) string {
-	if Printable(text) == text {
-		return "'" + strings.ReplaceAll(text, "'", "''") + "'"
-	}
-	return strconv.Quote(text) // Go's escapes are all YAML's too
-}
-
-// Printable spells out what could end a line or drive a terminal.
-func Printable(text string) string {
-	if !utf8.ValidString(text) || strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }) {
-		quoted := strconv.Quote(text)
-		return quoted[1 : len(quoted)-1]
-	}
-	return text
 }

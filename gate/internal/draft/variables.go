@@ -11,8 +11,25 @@ import (
 // sandboxed are the variables that legate sets for each leg itself.
 var sandboxed = []string{"TMPDIR", "TMP", "TEMP", "XDG_CACHE_HOME", "PWD", "SUBJECT", "SANDBOX"}
 
+// Getenv returns what a variable holds for the script: in production if that is known, and otherwise here.
+func (d *Draft) Getenv(name string) string {
+	if d.Job.Source != "" {
+		return d.Job.Getenv(name)
+	}
+	return os.Getenv(name)
+}
+
 // chooseVariables lets through to the legs what the script reads, and what its arguments hide.
 func (d *Draft) chooseVariables() {
+	if d.Job.Source != "" { // the caller's variables are not production's
+		for _, v := range d.Job.Env {
+			if d.isSecret(v.Name) && (!v.FromFile || d.isInArgs(v.Value)) {
+				d.Secrets = append(d.Secrets, v.Name)
+				d.Note("the value of %s is not written down: set it before you run the gate", v.Name)
+			}
+		}
+		return
+	}
 	given := slices.Clone(sandboxed)
 	for _, entry := range legs.Inherited(nil) {
 		name, _, _ := strings.Cut(entry, "=")
@@ -20,7 +37,7 @@ func (d *Draft) chooseVariables() {
 	}
 	for _, entry := range slices.Sorted(slices.Values(os.Environ())) {
 		name, value, _ := strings.Cut(entry, "=")
-		inArgs := len(value) >= 6 && isSecret(name) && slices.ContainsFunc(d.Args, func(arg string) bool { return strings.Contains(arg, value) })
+		inArgs := d.isSecret(name) && d.isInArgs(value)
 		// A name in a compiled program, or in a call that the survey does not know, may well be read.
 		if inArgs || isName(name) && strings.Contains(name[1:], "_") && d.mayRead(name) {
 			d.variables = appendNew(d.variables, name)
@@ -31,12 +48,16 @@ func (d *Draft) chooseVariables() {
 		inPath := slices.ContainsFunc(d.constants, func(c *constant) bool { return refersTo(c.Value, name) })
 		switch {
 		case slices.Contains(given, name) || !isName(name) || strings.HasPrefix(name, "LEGATE_"):
-		case isSecret(name) && (set || d.Language != "shell"):
+		case d.isSecret(name) && (set || d.Language != "shell"):
 			d.Secrets = append(d.Secrets, name)
 		case set || inPath:
 			d.PassEnv = append(d.PassEnv, name)
 		}
 	}
+}
+
+func (d *Draft) isInArgs(secret string) bool {
+	return len(secret) >= 6 && slices.ContainsFunc(d.Args, func(arg string) bool { return strings.Contains(arg, secret) })
 }
 
 func (s *Script) mayRead(name string) bool {
@@ -55,8 +76,8 @@ func isWordRune(r rune) bool {
 }
 
 // isSecret judges a variable by its name, and by a password in a URL.
-func isSecret(name string) bool {
-	upper, value := strings.ToUpper(name), os.Getenv(name)
+func (d *Draft) isSecret(name string) bool {
+	upper, value := strings.ToUpper(name), d.Getenv(name)
 	words := strings.Split(upper, "_")
 	if slices.Contains([]string{"FILE", "PATH", "DIR", "HOME", "SOCK"}, words[len(words)-1]) {
 		return false
@@ -87,15 +108,15 @@ func (d *Draft) resolveConstants() {
 		}
 	}
 	for _, c := range d.constants {
-		c.Value, c.Written = strings.ReplaceAll(c.Value, "${PWD}", "."), c.Written || d.writes(c.Name)
-		if path, ok := expand(c.Value); ok && path != "" && !strings.ContainsAny(strings.TrimPrefix(path, d.Root), "*?\n") {
-			c.path = absolute(path, d.WorkDir)
+		c.Value, c.Written = strings.ReplaceAll(c.Value, "${PWD}", "."), c.Written || d.seemsToWrite(c.Name)
+		if path, ok := d.expand(c.Value); ok && path != "" && !strings.ContainsAny(strings.TrimPrefix(path, d.Root), "*?\n") {
+			c.path = absolute(path, d.Job.Dir)
 		}
 	}
 }
 
 // expand gives a template the values that the manifest would. It fails on a variable that is not set.
-func expand(template string) (string, bool) {
+func (d *Draft) expand(template string) (string, bool) {
 	var out strings.Builder
 	if template == "~" || strings.HasPrefix(template, "~/") {
 		template = "${HOME}" + template[1:]
@@ -106,10 +127,10 @@ func expand(template string) (string, bool) {
 		if name == "" {
 			return out.String(), true
 		}
-		value := os.Getenv(name)
+		value := d.Getenv(name)
 		ok := value != ""
 		if !ok && fallback != nil {
-			value, ok = expand(*fallback)
+			value, ok = d.expand(*fallback)
 		}
 		if !ok {
 			return "", false

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 
+	"github.com/legate-ci/legate/gate/internal/config"
 	"github.com/legate-ci/legate/gate/internal/effects"
 	"github.com/legate-ci/legate/gate/internal/judge"
 	"github.com/legate-ci/legate/gate/internal/manifest"
@@ -180,6 +181,9 @@ func (l *legRun) noteEffects(p *process) {
 		r.Warn(append(warnings, judge.Undeclared(r.Gate, &p.step.Leg, p.outcome.Replaced)...)...)
 	} else {
 		name += ", on the deployed subject"
+	}
+	if r.opts.Observe != nil {
+		r.opts.Observe(config.Process{Leg: name, Result: p.Result, Stdout: p.Stdout, Stderr: p.Stderr, Normaliser: w.Paths.Comparable, Files: w.Files()})
 	}
 	if diff := w.Show(p.outcome); diff != "" {
 		r.mu.Lock()

@@ -12,11 +12,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/legate-ci/legate/gate/internal/capture"
 	"github.com/legate-ci/legate/gate/internal/config"
 	"github.com/legate-ci/legate/gate/internal/draft"
+	"github.com/legate-ci/legate/gate/internal/draft/job"
 	"github.com/legate-ci/legate/gate/internal/output"
 	"github.com/legate-ci/legate/gate/internal/problem"
 	"github.com/legate-ci/legate/gate/internal/subject"
@@ -32,13 +34,15 @@ type Options struct {
 	Args         []string
 	File         string
 	NoTrustCheck bool
+	Unit, Cron   string
 }
 
 // A Result is a manifest that was written, as the gate package's Draft describes.
 type Result struct {
-	Path  string
-	Ran   bool
-	Notes []string
+	Path   string
+	Ran    bool
+	Notes  []string
+	Passed bool
 }
 
 // Write drafts a manifest, and replaces no file. A refusal is a [problem.Refused].
@@ -47,8 +51,8 @@ func Write(ctx context.Context, opts Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &drafter{opts: opts}
-	if err := d.read(ctx, files.Resolve(filepath.Dir(config.Absolute(path)))); err != nil {
+	d := &drafter{opts: opts, began: time.Now()}
+	if err := d.read(ctx, inResolvedFolder(path)); err != nil {
 		return nil, err
 	}
 	if err := cmp.Or(d.work(ctx), context.Cause(ctx)); err != nil {
@@ -60,77 +64,62 @@ func Write(ctx context.Context, opts Options) (*Result, error) {
 	if err := create(path, d.Text()); err != nil {
 		return nil, err
 	}
-	if _, err := config.Load(path); err != nil && len(d.Guarded()) > 0 {
-		d.Notes = append(d.Notes, "the manifest needs an edit before it loads: "+draft.Printable(d.masker.String(err.Error())))
+	if _, err := config.Load(path); err != nil && d.Loads() {
+		d.Notes = append(d.Notes, "the manifest does not load as things stand: "+draft.Printable(d.masker.String(err.Error())))
 	}
-	return &Result{Path: path, Ran: d.Ran, Notes: d.Notes}, nil
+	return &Result{Path: path, Ran: d.Ran, Notes: d.Notes, Passed: d.Passed}, nil
 }
 
 // A drafter is the state of one [Write].
 type drafter struct {
 	*draft.Draft
-	opts      Options
-	masker    *output.Replacer
-	scratch   *legs.Scratch
-	sandboxes int
+	opts    Options
+	masker  *output.Replacer
+	scratch *legs.Scratch
+	began   time.Time
 
-	real *observation // of the first real run; nil without shadow
+	real *observation // of a real run; nil if the script could not be run
 }
 
-// freeName returns the file to create, unless a manifest is there already.
-func freeName(path string) (string, error) {
-	if info, err := os.Stat(path); path == "" || err == nil && info.IsDir() {
-		path = filepath.Join(path, "legate.yaml")
-	}
-	taken, found := []string{filepath.Base(path)}, []string{"legate.yaml", "legate.yml", "legate.json"}
-	if slices.Contains(found, taken[0]) {
-		taken = found // two of these in one folder are an error
-	}
-	for _, name := range taken {
-		name = filepath.Join(filepath.Dir(path), name)
-		if _, err := os.Lstat(name); err == nil {
-			return "", occupied(name)
-		}
-	}
-	if filepath.Ext(path) == ".json" {
-		return "", problem.New("name a .yaml file", "%s would hold YAML, since JSON has no comments", path)
-	}
-	if info, err := os.Stat(filepath.Dir(path)); err != nil || !info.IsDir() {
-		return "", problem.New("create it, or choose another --file", "there is no folder %s", filepath.Dir(path))
-	}
-	return path, nil
+func inResolvedFolder(path string) string {
+	return filepath.Join(files.Resolve(filepath.Dir(config.Absolute(path))), filepath.Base(path))
 }
 
-func occupied(path string) error {
-	return problem.New("move it away, or name another with --file", "%s already exists, and init overwrites nothing", path)
+// findJob returns how the script is started: as the user typed it, or as production does.
+// A script or arguments that the user typed take the place of production's.
+func (d *drafter) findJob() (start job.Job, err error) {
+	switch opts := d.opts; {
+	case opts.Unit != "" && opts.Cron != "":
+		return start, problem.New("leave one out", "a job is started by --unit or by --cron, not by both")
+	case opts.Unit != "":
+		start, err = job.Unit(opts.Unit, opts.Script)
+	case opts.Cron != "":
+		start, err = job.Cron(opts.Cron, opts.Script)
+	}
+	if _, missing := os.Stat(d.opts.Script); missing == nil || start.Source == "" {
+		start.Script = d.opts.Script
+	}
+	if len(d.opts.Args) > 0 {
+		start.Args, start.ArgsErr = d.opts.Args, nil
+	}
+	return start, cmp.Or(err, start.ArgsErr)
 }
 
-func create(path string, text []byte) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if errors.Is(err, fs.ErrExist) {
-		return occupied(path)
-	} else if err != nil {
+// read finds the script and surveys it, for the manifest file.
+func (d *drafter) read(ctx context.Context, file string) error {
+	start, err := d.findJob()
+	if err != nil {
 		return err
 	}
-	_, err = file.Write(text)
-	if err = cmp.Or(err, file.Close()); err != nil {
-		return errors.Join(err, os.Remove(path))
-	}
-	return nil
-}
-
-// read finds the script and surveys it, for a manifest in dir.
-func (d *drafter) read(ctx context.Context, dir string) error {
-	here := files.Resolve(config.Absolute("."))
-	path := d.opts.Script
+	here, dir, path := files.Resolve(config.Absolute(".")), filepath.Dir(file), start.Script
 	if info, err := os.Stat(path); (err != nil || info.IsDir()) && !strings.Contains(path, "/") {
 		path = legs.Locate(path, here)
 	}
 	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
-		return problem.New("give its path, or the name of a command on PATH", "there is no script %q", d.opts.Script)
+		return problem.New("give its path, or the name of a command on PATH", "there is no script %q", start.Script)
 	}
-	path = filepath.Join(files.Resolve(filepath.Dir(config.Absolute(path))), filepath.Base(path))
-	for _, text := range append([]string{path}, d.opts.Args...) {
+	path = inResolvedFolder(path)
+	for _, text := range append([]string{path}, start.Args...) {
 		if !utf8.ValidString(text) {
 			return problem.New("rename it, or leave it out", "%q is not UTF-8, so a manifest cannot hold it", text)
 		}
@@ -148,19 +137,25 @@ func (d *drafter) read(ctx context.Context, dir string) error {
 		return err
 	}
 	if info, err := os.Stat(path); err == nil && script.Language == "" && info.Mode()&0o111 == 0 {
-		return problem.New("give it a #! line or its usual extension, or chmod +x it", "%s is in no known language, and is not executable", d.opts.Script)
+		return problem.New("give it a #! line or its usual extension, or chmod +x it", "%s is in no known language, and is not executable", start.Script)
 	}
 
-	workDir := dir
-	if script.Module != "" {
-		workDir = script.Root
-	} else if slices.ContainsFunc(d.opts.Args, func(arg string) bool { _, err := os.Lstat(arg); return err == nil && !filepath.IsAbs(arg) }) {
-		workDir = here
+	if start.Interpreter != nil {
+		script.Interpreter, script.Module = start.Interpreter, ""
 	}
-	d.Draft = draft.New(script, dir, workDir, d.opts.Args)
+	switch {
+	case start.Source != "":
+	case script.Module != "":
+		start.Dir = script.Root
+	case slices.ContainsFunc(start.Args, func(arg string) bool { _, err := os.Lstat(arg); return err == nil && !filepath.IsAbs(arg) }):
+		start.Dir = here
+	default:
+		start.Dir = dir
+	}
+	d.Draft = draft.New(script, file, start, start.Args)
 	var secrets []string
 	for _, name := range d.Secrets {
-		secrets = append(secrets, os.Getenv(name))
+		secrets = append(secrets, d.Getenv(name))
 	}
 	d.masker = output.NewMasker(secrets...)
 	return nil
@@ -177,7 +172,7 @@ func (d *drafter) load(path string) ([]byte, error) {
 
 // work fills the draft in, by running the script if the shadow fence can be had.
 func (d *drafter) work(ctx context.Context) (err error) {
-	d.Choose(nil)
+	d.Choose()
 	if err := d.checkArgs(); err != nil {
 		return err
 	}
@@ -189,42 +184,43 @@ func (d *drafter) work(ctx context.Context) (err error) {
 	}
 	defer d.scratch.Remove() //nolint:errcheck // `legate recover` removes what is left
 
-	var absent *legs.FenceError
-	if d.real, err = d.observe(ctx, nil); errors.As(err, &absent) {
-		d.Note("the script was only read, never run, so paths that it builds as it goes are missing, and so are scrub and a compare leg: %v", absent)
-		d.GuessDryRun()
-	} else if err != nil {
-		return err
-	} else if err := d.study(ctx); err != nil {
+	if err := d.study(ctx); err != nil {
 		return err
 	}
-	if d.ProtectOutputs(); len(d.Guarded()) == 0 {
-		d.Note("no live state was found, so the manifest does not load until you name some at FILL IN")
-	} else if err := d.repair(ctx); err != nil {
-		return err
-	}
+	why, err := d.prove(ctx)
+	d.NoteRoutes()
 	d.NoteDoubts()
-	return nil
+	if d.Ran && d.Loads() {
+		d.Note("%s, which `legate doctor` looks for: under a weaker fence the run may be incomplete", d.shadowSettings())
+	}
+	d.Notes, d.Passed = append(why, d.Notes...), d.Ran && len(why) == 0
+	return err
 }
 
-// rules are the three rules for the script as it lies, with the live paths found so far.
-func (d *drafter) rules() (legs.Rules, error) {
+func (d *drafter) shadowSettings() string {
+	settings := "expect.writes"
+	if len(d.Routes) > 0 {
+		settings = "http, " + settings
+	}
+	if len(d.State) > 0 {
+		settings = "state, " + settings
+	}
+	return "these settings need the shadow fence (" + settings + ")"
+}
+
+// checkArgs holds the arguments to the first rule, with the live paths found so far.
+func (d *drafter) checkArgs() error {
 	var paths []watch.Path
-	for _, path := range d.Guarded() {
+	for _, path := range d.Protected() {
 		paths = append(paths, watch.Path{Path: path})
 	}
 	protected, err := watch.NewSet(paths)
-	return legs.Rules{Protected: protected, Dir: d.WorkDir, Subject: legs.Subject{Original: d.Path, Copy: d.Path}}, err
-}
-
-// checkArgs holds the user's arguments to the first rule.
-func (d *drafter) checkArgs() error {
-	rules, err := d.rules()
 	if err != nil {
 		return err
 	}
+	rules := legs.Rules{Protected: protected, Dir: d.Job.Dir, Subject: legs.Subject{Original: d.Path, Copy: d.Path}}
 	var refusal *legs.Refusal
-	if _, err := rules.Route(legs.Leg{Argv: d.Argv(nil)}); !errors.As(err, &refusal) {
+	if _, err := rules.Route(legs.Leg{Argv: d.Argv()}); !errors.As(err, &refusal) {
 		return err
 	}
 	hint := "leave it out, or name a scratch path; the manifest's legs can then use $SANDBOX or a constant's destination"

@@ -1,0 +1,181 @@
+package draft
+
+import (
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/legate-ci/legate/reports"
+	"github.com/legate-ci/legate/watch/files"
+)
+
+// chooseState lists the narrowest paths that hold the given writes, today's and tomorrow's.
+func (d *Draft) chooseState(writes []Write) {
+	var logs []string
+	if d.Dry != nil {
+		for _, w := range d.Dry.Logs {
+			logs = appendNew(logs, w.pattern)
+		}
+	}
+	whole, leading := map[string]bool{}, map[string]bool{} // folders that came or went; and those above a write
+	for _, w := range d.writes {
+		whole[w.pattern] = w.Folder && w.Change != reports.ChangeMetadata
+		for dir := parent(w.pattern); !leading[dir]; dir = parent(dir) {
+			leading[dir] = true
+		}
+	}
+	roots, arguments := map[string]bool{}, d.argumentPaths()
+	for _, w := range writes {
+		switch root := d.rootOf(w.pattern, whole, arguments); {
+		case d.tooBroad(root) || slices.Contains(logs, w.pattern):
+		case w.Folder && w.Change == reports.ChangeCreated && leading[w.pattern] || filepath.Base(root) == wild:
+			d.Allowed = appendNew(d.Allowed, root) // a folder for other files; or a name that could be anyone's
+		default:
+			roots[root] = true
+		}
+	}
+	for _, root := range d.gather(roots) {
+		d.State = append(d.State, Entry{Path: root, Huge: isHuge(root)})
+	}
+	d.Allowed = slices.DeleteFunc(d.Allowed, func(path string) bool {
+		return slices.ContainsFunc(d.State, func(e Entry) bool { return files.Within(path, e.Path) })
+	})
+	for _, log := range logs {
+		d.State = append(d.State, Entry{Path: log, Huge: isHuge(log), Log: true})
+	}
+}
+
+// rootOf returns the outermost path that stands for a write: a folder that an argument names, a repository,
+// a folder that came or went, or one in which names vary. No such folder is shared with other programs.
+func (d *Draft) rootOf(pattern string, whole map[string]bool, arguments []string) string {
+	root := pattern
+	for path := pattern; path != "/"; path = parent(path) {
+		switch name := filepath.Base(path); {
+		case strings.Contains(name, wild) && d.tooBroad(parent(path)):
+			root = path
+		case strings.Contains(name, wild):
+			root = parent(path)
+		case (whole[path] || name == ".git" || slices.Contains(arguments, path)) && !d.tooBroad(path):
+			root = path
+		}
+	}
+	return root
+}
+
+// gather sorts roots, and lets a folder stand for those that crowd it.
+func (d *Draft) gather(roots map[string]bool) []string {
+	const crowd, most = 4, 12
+	for changed := true; changed; {
+		changed = false
+		below := map[string]int{}
+		for root := range roots {
+			for dir := parent(root); dir != "/"; dir = parent(dir) {
+				if roots[dir] {
+					delete(roots, root)
+				}
+			}
+		}
+		for root := range roots {
+			below[parent(root)]++
+		}
+		tooMany := len(roots) > most
+		for dir, count := range below {
+			if (count >= crowd || tooMany) && !d.tooBroad(dir) {
+				roots[dir], changed = true, true
+			}
+		}
+	}
+	return slices.Sorted(maps.Keys(roots))
+}
+
+// guessState lists the paths that the source writes through a variable, with no constant between.
+func (d *Draft) guessState() {
+	for _, template := range d.writtenUnderVariables() {
+		path, ok := d.expand(template)
+		if path = absolute(path, d.Job.Dir); ok && !d.guards(path) && !d.tooBroad(path) {
+			d.State = append(d.State, Entry{Path: path, Template: template, Huge: isHuge(path)})
+		}
+	}
+}
+
+// covers reports whether path lies in root, which may hold wildcards.
+func covers(root, path string) bool {
+	return files.Within(path, root) || strings.Contains(root, wild) && doublestar.MatchUnvalidated(asGlob(root)+"/**", path)
+}
+
+// AddLogs reports whether all that a dry run wrote are logs, and if so makes them state that it may write.
+func (d *Draft) AddLogs(dry *DryRun, writes []Write) bool {
+	writes = slices.DeleteFunc(d.vocabulary().generalise(writes), func(w Write) bool { return w.Folder && w.Change == reports.ChangeCreated })
+	if slices.ContainsFunc(writes, func(w Write) bool { return !d.isLog(w) }) {
+		return false
+	}
+	for i, w := range writes { // two real runs know better which part of the name varies
+		if j := slices.IndexFunc(d.writes, func(real Write) bool { return real.Path == w.Path || covers(real.pattern, w.Path) && !real.Folder }); j >= 0 {
+			writes[i].pattern = d.writes[j].pattern
+		}
+	}
+	dry.Logs = writes
+	return true
+}
+
+// isLog reports whether a write added to a file that its name, its folder or its constant calls a log.
+func (d *Draft) isLog(w Write) bool {
+	names := filepath.Base(w.Path) + " " + filepath.Base(parent(w.Path))
+	for _, c := range d.constants {
+		if d.resolve(c.path) == w.Path {
+			names += " " + c.Name
+		}
+	}
+	words := strings.FieldsFunc(strings.ToLower(names), func(r rune) bool { return r < 'a' || r > 'z' })
+	return w.Grew && slices.ContainsFunc(words, func(word string) bool { return slices.Contains([]string{"log", "logs", "logfile", "syslog"}, word) })
+}
+
+// MarkBusy notes that something else writes path. It reports whether that is news.
+func (d *Draft) MarkBusy(path string) (news bool) {
+	for _, e := range slices.Concat(d.Rewrite, d.State, d.Protect) {
+		if !d.isBusy(e) && covers(d.resolve(e.Path), d.resolve(path)) {
+			news = true
+		}
+	}
+	if news {
+		d.busy = append(d.busy, d.resolve(path))
+		d.Note("something else writes %s, so the path that holds it is marked busy", path)
+	}
+	return news
+}
+
+func (d *Draft) isBusy(e Entry) bool {
+	return slices.ContainsFunc(d.busy, func(path string) bool { return covers(d.resolve(e.Path), path) })
+}
+
+// FindNeighbours marks as busy the paths that have changed since a time, or that a process holds open for writing.
+// No run under the fence changes a real file, so that is someone else's doing.
+func (d *Draft) FindNeighbours(since time.Time) {
+	for _, e := range slices.Concat(d.Rewrite, d.State, d.Protect) {
+		roots, _ := filepath.Glob(asGlob(d.resolve(e.Path))) // the pattern is well formed
+		for _, root := range roots {
+			_ = filepath.WalkDir(root, func(path string, _ fs.DirEntry, _ error) error {
+				if stamp, err := files.Lstat(path); err == nil && stamp.Ctime > since.UnixNano() && stamp.Ctime <= time.Now().UnixNano() {
+					d.MarkBusy(path)
+					return fs.SkipAll
+				}
+				return nil
+			})
+		}
+	}
+	handles, _ := filepath.Glob("/proc/[0-9]*/fd/*")
+	for _, handle := range handles {
+		// The link's own mode says how the file is open.
+		if info, err := os.Lstat(handle); err == nil && info.Mode()&0o200 != 0 {
+			if path, err := os.Readlink(handle); err == nil && filepath.IsAbs(path) && exists(path) {
+				d.MarkBusy(path)
+			}
+		}
+	}
+}
