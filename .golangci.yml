@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [bench, container, corpus, dist, mutants, soak]
+  build-tags: [bench, container, corpus, cpython, dist, mutants, soak]
 linters:
   default: standard
   enable: [depguard, errorlint, misspell, nolintlint, unconvert, unparam, usestdlibvars, wastedassign]

@@ -13,7 +13,7 @@ NFPM := $(TOOLS)/nfpm@v2.48.0/nfpm
 BUILD := CGO_ENABLED=0 go build -trimpath -buildvcs=false -ldflags '-s -w -X main.version=$(VERSION)'
 LONG_TEST := go test -v -timeout 0 -count=1
 
-.PHONY: build install demo test lint dist test-dist test-container test-kernels corpus bench soak mutants fuzz clean
+.PHONY: build install demo test lint dist test-dist test-container test-kernels test-cpython corpus bench soak mutants fuzz clean
 
 build:
 	$(BUILD) -o .build/legate ./cmd/legate
@@ -44,6 +44,10 @@ test-container:
 
 test-kernels:
 	@.ci/kernels
+
+# Needs Debian's libpython3-testsuite.
+test-cpython:
+	$(LONG_TEST) -tags cpython -run '^TestCPython' ./cmd/legate
 
 corpus:
 	$(LONG_TEST) -tags corpus -run '^TestCorpus' ./rewrite

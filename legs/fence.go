@@ -120,6 +120,10 @@ func (r *Runner) spec() (fence.Spec, error) {
 	spec := fence.Spec{Scratch: c.Scratch.dir, Home: r.home, Private: r.fenceDir(), Anchors: slices.Clone(c.Protected.Roots())}
 	spec.Protected, spec.Ports = c.Protected.Paths(), c.Ports
 	spec.Roots, spec.Mirror, spec.TempDir = slices.Clone(spec.Anchors), c.Mirror, c.TempDir
+	spec.Watched = slices.Clone(spec.Roots)
+	for _, path := range c.Anchors {
+		spec.Watched = append(spec.Watched, files.Resolve(path))
+	}
 	for _, root := range spec.Anchors {
 		if _, covered := c.Protected.Covers(root); c.Survey && covered { // a glob's folder is not
 			spec.Survey = append(spec.Survey, root)

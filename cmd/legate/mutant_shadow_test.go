@@ -15,8 +15,8 @@ func shadowMutants() []mutant {
 		{"shadow/refused-anyway", in + "listen_linux.go", "} else if errno != 0 {", "} else if false {", scripted("shadow/refused_anyway")},
 		{"shadow/callers-rights", in + "caller_linux.go", "if !c.lowered {", "if true {", scripted("shadow/refused_anyway")},
 		{"shadow/stand-in-owner", in + "host_linux.go", " && !w.standIns[name]", "", scripted("shadow/limits")},
-		{"shadow/host-mounts", in + "host_linux.go", "return w.hostMount(from) != w.hostMount(to)", "return false", scripted("shadow/host_mounts")},
-		{"shadow/host-space", in + "host_linux.go", "!c.Path.Exists() || c.Path.Handle != \"\" {", "true {", scripted("shadow/host_mounts")},
+		{"shadow/host-mounts", in + "hostmounts_linux.go", "return w.hostMount(from) != w.hostMount(to)", "return false", scripted("shadow/host_mounts")},
+		{"shadow/host-space", in + "hostmounts_linux.go", "!c.Path.Exists() || c.Path.Handle != \"\" {", "true {", scripted("shadow/host_mounts")},
 		{"shadow/copy-differs", in + "changes_linux.go", "w.judgeCopies(0)", "", scripted("shadow/host_mounts")},
 		{"shadow/left-behind", in + "moves_linux.go", "if s.IsDir() && m.anyoneIn(s.Name) {", "if false {", scripted("shadow/limits")},
 		{"shadow/redirects", in + "changes_linux.go", "			walk(fresh)", "", scripted("shadow/moved_parent/into-place")},
@@ -24,6 +24,7 @@ func shadowMutants() []mutant {
 		{"shadow/parted-links", in + "hardlinks_linux.go", "w.differ(linksParted, s.Name)", "", scripted("shadow/limits")},
 		{"shadow/sqlite-log-kept", in + "sqlite_linux.go", "if s.spoiled || changed ||", "if s.spoiled || changed && false ||", scripted("shadow/sqlite_reader")},
 		{"shadow/sqlite-reader-only", in + "sqlite_linux.go", " || !w.hasOpenToRead(r.call.PID, database)", "", scripted("shadow/sqlite_reader")},
+		{"shadow/forget-follows-no-link", in + "request_linux.go", ", Resolve: unix.RESOLVE_NO_SYMLINKS}", "}", scripted("shadow/sqlite_reader")},
 		{"shadow/other-names-reread", in + "layer_linux.go", "if l.isReadWhole() || r.linked {", "if l.isReadWhole() {", scripted("shadow/large_layer")},
 	}
 }

@@ -105,6 +105,7 @@ type Spec struct {
 	Gateway     bool         // a [Router] is to make its gateway
 
 	Roots   []string // where the protected paths really are
+	Watched []string // those, and the other paths at which even a write that leaves nothing is listed
 	Mirror  string   // the folder in Home below which each path stands for the host's of the same name
 	TempDir string   // the legs' temporary folder, which stands for the host's
 }

@@ -90,7 +90,12 @@ func (c *Call) Resolve(dir int32, name string, follow bool) (Path, error) {
 	}
 	const maxLinks = 40 // the kernel's own limit
 	p, links := Path{Name: at}, 0
-	for rest := strings.Split(strings.TrimRight(name, "/"), "/"); len(rest) > 0; {
+	for rest, tried := strings.Split(strings.TrimRight(name, "/"), "/"), -1; len(rest) > 0; {
+		if last := len(rest) - 1; last > 1 && tried < links { // most paths have no link in their folders
+			if tried = links; c.isPlainFolder(p.Name + "/" + strings.Join(rest[:last], "/")) {
+				p.Name, rest = path.Join(p.Name, path.Join(rest[:last]...)), rest[last:]
+			}
+		}
 		parent := p.Name
 		p, rest = Path{Name: path.Join(parent, rest[0])}, rest[1:]
 		if p.Name == "/proc/self" || p.Name == "/proc/thread-self" {
@@ -120,6 +125,16 @@ func (c *Call) Resolve(dir int32, name string, follow bool) (Path, error) {
 		}
 	}
 	return p, nil
+}
+
+// isPlainFolder reports whether a path leads to a folder without a link or a step back.
+func (c *Call) isPlainFolder(name string) bool {
+	how := unix.OpenHow{Flags: unix.O_PATH | unix.O_DIRECTORY | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS}
+	if strings.Contains(name, "/..") {
+		return false
+	}
+	fd, err := unix.Openat2(unix.AT_FDCWD, c.root+name, &how)
+	return err == nil && unix.Close(fd) == nil
 }
 
 // nameless reports whether link is a descriptor's, under /proc, and leads to a file with no name.

@@ -50,6 +50,14 @@ func (l Listener) assemble() ([]unix.SockFilter, error) {
 	if l.Foreign != nil {
 		program[2] = bpf.RetConstant{Val: unix.SECCOMP_RET_USER_NOTIF}
 		program = append(program, bpf.JumpIf{Cond: bpf.JumpGreaterThan, Val: newestKnown, SkipFalse: 1}, unknown)
+	} else if l.OtherABI != nil {
+		const brk, exitOn386, exitOnARM = 45, 252, 248
+		program = []bpf.Instruction{
+			load(archAt), bpf.JumpIf{Cond: bpf.JumpEqual, Val: uint32(native.ID), SkipTrue: 6},
+			load(numberAt), bpf.JumpIf{Cond: bpf.JumpEqual, Val: brk, SkipTrue: 2}, bpf.JumpIf{Cond: bpf.JumpEqual, Val: exitOn386, SkipTrue: 1},
+			bpf.JumpIf{Cond: bpf.JumpEqual, Val: exitOnARM, SkipFalse: 1}, bpf.RetConstant{Val: unix.SECCOMP_RET_USER_NOTIF}, allow,
+			load(numberAt),
+		}
 	}
 	own, err := exemptOwnCalls(matches)
 	if err != nil {

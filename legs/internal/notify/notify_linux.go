@@ -74,6 +74,11 @@ type Listener struct {
 	Foreign func(*Call) Answer
 	// Failed, if set, is told if the listener stops while a leg may still need it.
 	Failed func(error)
+	// OtherABI, if set where Foreign is not, is called as a 32-bit program starts or ends. Its other calls go on unheard.
+	OtherABI func()
+	// Interrupted, if set, is called when a signal has cut a call short before it could be
+	// heard. The call is made again only if the signal's handler has SA_RESTART.
+	Interrupted func()
 }
 
 // Install subjects the calling thread, which must stay locked for good, and all
@@ -114,6 +119,9 @@ func (l Listener) listen(fd uintptr) {
 		case errno == unix.ENOENT && abandoned(fd):
 			return
 		case errno == unix.ENOENT: // its caller was interrupted
+			if l.Interrupted != nil {
+				l.Interrupted()
+			}
 			continue
 		case errno != 0:
 			if l.Failed != nil {
@@ -124,6 +132,9 @@ func (l Listener) listen(fd uintptr) {
 		call, decide := &Call{PID: int(n.pid), Args: n.args, root: l.Root}, l.Foreign
 		if n.arch == uint32(native.ID) {
 			call.Name, decide = native.SyscallNumbers[int(n.number)], l.decide
+		} else if decide == nil {
+			l.OtherABI()
+			decide = l.decide // no policy matches a call with no name
 		}
 		response := struct {
 			id uint64

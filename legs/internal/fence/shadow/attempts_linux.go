@@ -24,10 +24,10 @@ type attempt struct {
 	source string // for a rename or a link
 }
 
-// try notes that the leg would have changed a path on the host. Only the anchors
+// try notes that the leg would have changed a path on the host. Only a watched path
 // can matter to the caller if the layers come to show nothing of it.
 func (w *World) try(name string) {
-	if w.anchors[name] || hasAncestor(w.anchors, name) {
+	if w.watched[name] || hasAncestor(w.watched, name) {
 		put(&w.tried, name, true)
 	}
 }
@@ -162,10 +162,14 @@ func copyUp(s *spot) error {
 		return keepTime(s.dir, s.base, s.Stamp)
 	}
 	fd, err := files.OpenAt(s.dir, s.base, unix.O_WRONLY)
-	if err == nil {
-		_ = unix.Close(fd)
+	if err != nil {
+		return err
 	}
-	return err
+	defer unix.Close(fd)
+	if now, _ := files.Fstat(fd); now.Mtime != s.Mtime { // as when the kernel adds the bytes to a copy of the metadata
+		return keepTime(s.dir, s.base, s.Stamp)
+	}
+	return nil
 }
 
 // keepTime gives a name in a folder the modification time of a stamp.
@@ -196,6 +200,9 @@ func (w *World) addAttempts(writes []fence.Write) []fence.Write {
 		delete(w.failed, write.Path)
 		if !write.Dir || write.Change != fence.Touched {
 			delete(w.tried, write.Path)
+		}
+		if write.Change == fence.Deleted { // it explains a folder that was removed and made again
+			delete(w.tried, path.Dir(write.Path))
 		}
 	}
 	for name, failed := range w.failed {

@@ -51,7 +51,7 @@ type World struct {
 	hearing
 	backings      map[uint64]backing // by the number of the mount
 	standIns      map[string]bool    // other users' folders and files, which the view shows as this user's
-	anchors       map[string]bool
+	watched       map[string]bool
 	userNamespace string
 	blindSpots    []string // nil until they have been looked for
 }
@@ -117,8 +117,8 @@ func (w *World) prepare() (err error) {
 	if !w.plan.AllIDs {
 		w.plan.Anchors = slices.Concat(w.plan.Anchors, []string{w.plan.Scratch}, serviceFolders())
 	}
-	for _, p := range w.plan.Anchors {
-		put(&w.anchors, p, true)
+	for _, p := range w.plan.Watched {
+		put(&w.watched, p, true)
 	}
 	if w.userNamespace, err = os.Readlink("/proc/self/ns/user"); err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/legate-ci/legate/legs/internal/notify"
 	"github.com/legate-ci/legate/watch/files"
 )
 
@@ -47,28 +48,21 @@ func (w *World) callerOf(pid int) (caller, error) {
 	if c.caps = caps[0].Effective; c.caps&rootOverFiles == rootOverFiles {
 		return c, nil
 	}
-	status, err := os.ReadFile(w.procOf(pid) + "/status")
-	for line := range strings.Lines(string(status)) {
-		key, value, _ := strings.Cut(line, ":")
-		if key != "Uid" && key != "Gid" && key != "Groups" {
-			continue
-		}
-		var ids []uint32
-		for field := range strings.FieldsSeq(value) {
+	status := notify.Status(w.root, pid)
+	ids := func(key string) (list []uint32) {
+		for field := range strings.FieldsSeq(status[key]) {
 			id, _ := strconv.ParseUint(field, 10, 32)
-			ids = append(ids, uint32(id))
+			list = append(list, uint32(id))
 		}
-		switch key { // the last id of a line is the one for files
-		case "Uid":
-			c.uid = ids[len(ids)-1]
-		case "Gid":
-			c.gid = ids[len(ids)-1]
-		default:
-			c.groups = ids
-		}
+		return list
 	}
-	c.lowered = true
-	return c, err
+	const forFiles = 3 // its place among the four ids
+	uids, gids := ids("Uid"), ids("Gid")
+	if len(uids) <= forFiles || len(gids) <= forFiles {
+		return c, unix.ESRCH
+	}
+	c.uid, c.gid, c.groups, c.lowered = uids[forFiles], gids[forFiles], ids("Groups"), true
+	return c, nil
 }
 
 func (c *caller) has(capability int) bool { return c.caps&(1<<capability) != 0 }

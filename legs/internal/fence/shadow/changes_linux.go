@@ -17,6 +17,7 @@ import (
 // Collect lists what the last leg wrote, renamed and linked, and where the view differed from the host.
 func (w *World) Collect(outside func(func() error) error) (seen fence.Seen, err error) {
 	w.reach.Flush()
+	w.interrupted.Store(false)
 	w.mu.Lock()
 	quiet := !w.heard && w.listenErr == nil && !slices.ContainsFunc(w.layers, func(l *layer) bool { return !l.unchanged() })
 	w.mu.Unlock()

@@ -34,9 +34,10 @@ const (
 	writeLost         cause = "the file was renamed or linked by a copy, and what was written to it afterwards did not reach the new name"
 	linksParted       cause = "the file's hard links have parted in the throwaway layer: a write to one name does not show in the others, and their counts are off"
 	otherGroup        cause = "giving it a secondary group, or another user's or group's ACL entry, failed with EINVAL: without root, legs know only your own user and primary group"
-	noDevices         cause = "making a device failed: legs may not, even as root"
+	beyondRoot        cause = "a call failed that root may make on the host: no leg can mount, make a device, or set a trusted.* or security.* attribute"
 	unreadableMove    cause = "a process of the leg hid the paths of a rename or a link, which may have been meant for a protected path"
 	shownAsNobody     cause = "a program refused a file for its owner: without root, legs see every other user, root too, as nobody"
+	interrupted       cause = "a signal failed a call with EINTR while it waited for legate, which hears each call that changes a file; on the host it would not have waited"
 	noSetuid          cause = "sudo was refused: a leg cannot gain rights; stub it"
 )
 
@@ -82,10 +83,9 @@ func (w *World) logDifferences() {
 
 // beyondRights notes the calls that the host allows and a leg's namespace does not.
 func (w *World) beyondRights(r *request) notify.Answer {
-	if kind := r.Mode & unix.S_IFMT; r.Op == notify.Mknod && (kind == unix.S_IFCHR || kind == unix.S_IFBLK) {
-		if c, err := w.callerOf(r.call.PID); err == nil && w.plan.RealRoot && c.has(unix.CAP_DAC_OVERRIDE) && !r.Path.Exists() {
-			w.differ(noDevices, r.Path.Name)
-		}
+	if w.plan.RealRoot && needsMoreThanFiles(r) && w.isRoot(r.call.PID) {
+		w.try(r.Path.Name)
+		w.differ(beyondRoot, r.Path.Name)
 	}
 	if w.plan.AllIDs || w.plan.Keep != 0 || !r.Path.Exists() || !namesStranger(r) {
 		return notify.Continue
@@ -102,6 +102,22 @@ func (w *World) beyondRights(r *request) notify.Answer {
 		w.differ(otherGroup, r.Path.Name)
 	}
 	return notify.Continue
+}
+
+func (w *World) isRoot(pid int) bool {
+	c, err := w.callerOf(pid)
+	return err == nil && !c.lowered && c.uid == 0 && !c.has(unix.CAP_SYS_ADMIN) // the warden's own thread has it at first
+}
+
+// needsMoreThanFiles reports whether a call needs a capability that root's legs do not keep.
+func needsMoreThanFiles(r *request) bool {
+	if kind := r.Mode & unix.S_IFMT; r.Op == notify.Mknod {
+		return !r.Path.Exists() && (kind == unix.S_IFCHR || kind == unix.S_IFBLK)
+	} else if r.Op != notify.Xattr || !r.Path.Exists() || !strings.Contains(r.call.Name, "setxattr") {
+		return false
+	}
+	name, _ := r.call.Text(r.Address)
+	return strings.HasPrefix(name, "trusted.") || strings.HasPrefix(name, "security.") && name != "security.capability" && name != "security.selinux"
 }
 
 // namesStranger reports whether a call gives a file to a user or a group that is not this process's own.
@@ -132,6 +148,8 @@ func namesStranger(r *request) bool {
 func (w *World) Overhear(output []byte) {
 	says := func(text string) bool { return bytes.Contains(output, []byte(text)) }
 	switch {
+	case w.interrupted.Load() && says("nterrupted system call"):
+		w.log.Difference(fence.Difference{Message: string(interrupted)})
 	case w.plan.Keep != 0:
 	case says("Bad owner or permissions on "), says("is owned by uid 65534, should be 0"), says("must be owned by uid 0"):
 		w.log.Difference(fence.Difference{Message: string(shownAsNobody)})

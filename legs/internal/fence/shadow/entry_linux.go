@@ -139,8 +139,12 @@ func classify(before, after *entry) string {
 	case !sameContent(before, after):
 		return fence.Modified
 	}
+	mtime := before.Mtime
+	if second := int64(time.Second); before.below && after.Ctime%second == 0 {
+		mtime -= mtime % second // the layer's file system keeps no more of it
+	}
 	// A folder's mtime follows its children forwards, but never past its ctime.
-	timeSet := before.Mtime != after.Mtime && (!after.isDir() || after.Mtime < before.Mtime || after.Mtime > after.Ctime)
+	timeSet := mtime != after.Mtime && (!after.isDir() || after.Mtime < mtime || after.Mtime > after.Ctime)
 	if timeSet || before.Mode != after.Mode || before.UID != after.UID || before.GID != after.GID || !maps.Equal(before.xattrs, after.xattrs) {
 		return fence.Metadata
 	}

@@ -1,6 +1,7 @@
 package shadow
 
 import (
+	"encoding/hex"
 	"io/fs"
 	"path"
 	"path/filepath"
@@ -79,6 +80,43 @@ func (w *World) showLayerInode(s *spot) {
 func (l *layer) showsOwnInode(s *spot) bool {
 	own, err := files.StatAt(l.top, "."+l.relative(s.Name))
 	return err == nil && own.Ino == s.Ino
+}
+
+// changingBeneath is for a call that may change a layer's file by a name outside the
+// layer. The overlay would go on using the mode and the owner that it remembers.
+func (w *World) changingBeneath(r *request) {
+	if r.Path.Links < 2 || r.Path.IsDir() || r.Op != notify.Chmod && r.Op != notify.Chown && r.Op != notify.Xattr {
+		return
+	}
+	for _, l := range w.layers {
+		if l.shared {
+			w.refresh(l)
+		}
+	}
+}
+
+// letOut makes a file of a layer a plain one, which can have names outside it. If the
+// overlay keeps its links together by the index, all of them must first be in the layer.
+func (w *World) letOut(s *spot) bool {
+	l := s.layer
+	file := l.upper + l.relative(s.Name)
+	all, _ := files.PathXattrs(file)
+	attributes := all.Map()
+	if _, indexed := attributes[l.notes+"nlink"]; indexed {
+		others, _ := w.otherNames(l, l.relative(s.Name))
+		w.showInLayer(l, s, others)
+		link := l.index + "/" + hex.EncodeToString([]byte(attributes[l.notes+"origin"]))
+		if inIndex, _ := files.Lstat(link); inIndex.Links != s.Links+1 || unix.Unlink(link) != nil {
+			return false
+		}
+		defer w.refresh(l)
+	}
+	for name := range attributes {
+		if strings.HasPrefix(name, l.notes) && unix.Lremovexattr(file, name) != nil {
+			return false
+		}
+	}
+	return true
 }
 
 // showInLayer gives the other names of an indexed file entries of their own, so that they are listed among the writes.

@@ -21,13 +21,11 @@ type layer struct {
 	made         time.Time
 	notes        string // the prefix of the attributes in which the kernel describes its entries
 	indexed      bool   // the kernel keeps hard links together in it
+	index        string // by a further link to each, in this folder
 
 	entries map[string]*entry // as they were last read
 	links   linkIndex
 	shared  bool // some of its files have names outside it, by which they are written unheard
-
-	// miscounts says that the overlay remembers a link count which has just changed beneath it.
-	miscounts bool
 
 	// What the listener has learnt since the layer was last read.
 	dirty       map[string]bool
@@ -167,7 +165,9 @@ func (r *reading) visit(name string, deep bool) *entry {
 		return e
 	}
 	children, err := namesIn(r.top, "."+name)
-	r.err = errors.Join(r.err, err)
+	if !errors.Is(err, unix.ENOENT) { // a service may just have removed it
+		r.err = errors.Join(r.err, err)
+	}
 	for child := range e.children {
 		r.visit(name+"/"+child, true)
 	}

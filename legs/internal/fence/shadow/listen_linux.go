@@ -3,6 +3,7 @@ package shadow
 import (
 	"errors"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
@@ -23,6 +24,7 @@ type hearing struct {
 	// call that is listened to while it holds mu.
 	mu sync.Mutex
 	legState
+	interrupted atomic.Bool // a signal has cut a call of the leg short
 }
 
 // A legState is the part of a hearing that starts afresh for each leg.
@@ -31,7 +33,7 @@ type legState struct {
 	unheard     string // why some calls of the leg may have been missed, if they may
 	restricted  bool   // the leg has limited its own rights, in a way that the warden cannot ask about
 	pending     []attempt
-	tried       map[string]bool // paths in the anchors that the leg would have changed on the host
+	tried       map[string]bool // watched paths that the leg would have changed on the host
 	failed      map[string]fence.Write
 	moves       map[fence.Move]bool
 	differences []difference
@@ -43,14 +45,19 @@ type legState struct {
 
 // listen subjects all that the calling thread starts to the fence's policies.
 func (w *World) listen() error {
-	return notify.Listener{Root: w.root, Policies: w.policies()}.Install()
+	otherABI := func() {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.heard, w.unheard = true, "the leg ran a 32-bit program"
+	}
+	return notify.Listener{Root: w.root, Policies: w.policies(), OtherABI: otherABI, Interrupted: func() { w.interrupted.Store(true) }}.Install()
 }
 
 func (w *World) policies() []notify.Policy {
 	return []notify.Policy{
 		{Calls: notify.FileCalls(notify.Changes...), Decide: w.locked(w.hear)},
 		{Calls: notify.FileCalls(notify.Statfs), Decide: w.hostSpace},
-		{Calls: []notify.Match{{Name: "io_uring_setup"}, {Name: "landlock_restrict_self"}, {Name: "bind"}}, Decide: w.locked(w.hearOther)},
+		{Calls: notify.Named("io_uring_setup", "landlock_restrict_self", "bind", "mount", "fsopen"), Decide: w.locked(w.hearOther)},
 		w.diversion(), w.connections(), w.signals(), w.processLookups(),
 	}
 }
@@ -64,13 +71,17 @@ func (w *World) locked(decide func(*notify.Call) notify.Answer) func(*notify.Cal
 	}
 }
 
-// hearOther notes the calls that let a leg change files in ways that [World.hear] misses.
+// hearOther notes the calls that let a leg change files in ways that [World.hear] misses, and those that mount.
 func (w *World) hearOther(call *notify.Call) notify.Answer {
 	switch call.Name {
 	case "io_uring_setup":
 		w.unheard = "the leg used io_uring"
 	case "landlock_restrict_self":
 		w.restricted = true
+	case "mount", "fsopen":
+		if w.plan.RealRoot && w.isRoot(call.PID) {
+			w.differ(beyondRoot, "")
+		}
 	case "bind":
 		var family uint16
 		if _, err := call.Read(call.Args[1], bytesOf(&family)); err != nil || family == unix.AF_UNIX {
@@ -110,7 +121,7 @@ func (w *World) hear(call *notify.Call) notify.Answer {
 	if answer := w.beyondRights(r); answer != notify.Continue {
 		return answer
 	}
-	if c.Path.Handle != "" || special(c.Path.Name) || files.Within(c.Path.Name, w.plan.Home) {
+	if w.changingBeneath(r); c.Path.Handle != "" || special(c.Path.Name) || files.Within(c.Path.Name, w.plan.Home) {
 		return notify.Continue
 	}
 	return w.change(r)
@@ -130,6 +141,9 @@ func (w *World) change(r *request) notify.Answer {
 		w.fail(r.write(), mountPoint)
 	} else if !r.to.real && !w.isSQLiteReading(r) {
 		w.keepLinked(r.to, r.Op)
+		if l := r.to.layer; r.Op == notify.Open && r.Flags&unix.O_TRUNC == 0 && r.to.Exists() && l != nil && w.plan.RealRoot && l.lacksBytes(r.to.Name) {
+			_ = copyUp(r.to) // the kernel would move the file's mtime; if this fails, so will the call
+		}
 		w.expect(r, r.to, r.write())
 	}
 	return notify.Continue

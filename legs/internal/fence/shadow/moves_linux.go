@@ -66,12 +66,6 @@ func (w *World) move(r *request, decoding error) notify.Answer {
 		return w.refuseMove(r, covered, unix.EXDEV)
 	}
 	err := w.carry(r, exchange)
-	for _, l := range []*layer{from.layer, to.layer} {
-		if l != nil && l.miscounts {
-			l.miscounts = false
-			w.refresh(l)
-		}
-	}
 	switch errno := errnoOf(err); errno {
 	case 0:
 		return notify.Return(0)

@@ -91,7 +91,8 @@ func (w *World) overlayIn(store, at, lower string, m mount) error {
 	if l.mount, _, err = mountOf(unix.AT_FDCWD, w.root+at); err != nil {
 		return err
 	}
-	l.indexed = w.plan.RealRoot && unix.Access(work+"/index", unix.F_OK) == nil // not every file system allows one
+	l.index = work + "/index"
+	l.indexed = w.plan.RealRoot && unix.Access(l.index, unix.F_OK) == nil // not every file system allows one
 	w.layers, w.backings[l.mount] = append(w.layers, l), backing{mount: l.mount, layer: l}
 	return nil
 }

@@ -3,6 +3,7 @@ package shadow
 import (
 	"bytes"
 	"os"
+	"path"
 	"slices"
 	"strings"
 
@@ -105,9 +106,22 @@ func (w *World) judgeSidecars() {
 	for name, s := range w.sidecars {
 		if s.spoiled = written[s.database]; s.spoiled {
 			w.try(name)
-		} else if s.borrowed && unix.Unlinkat(s.layer.top, "."+s.layer.relative(name), 0) == nil {
-			w.refresh(s.layer)
+		} else if s.borrowed {
+			w.forget(s.layer, name)
 		}
+	}
+}
+
+// forget takes a file out of a layer, so that the view shows the host's again.
+func (w *World) forget(l *layer, name string) {
+	// The leg may have put a link in place of the folder, which would lead to a real one.
+	dir, err := openFolder(l.top, "."+l.relative(path.Dir(name)))
+	if err != nil {
+		return
+	}
+	defer unix.Close(dir)
+	if unix.Unlinkat(dir, path.Base(name), 0) == nil {
+		w.refresh(l)
 	}
 }
 
