@@ -1,6 +1,6 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!-- legate report -->
-<testsuites name="legate" tests="4" failures="0" errors="1" skipped="0" time="1.240">
+<testsuites name="legate" tests="4" failures="0" errors="1" time="1.240">
   <testsuite name="bin/collect.py" tests="4" failures="0" errors="1" skipped="0" time="1.240">
     <testcase name="names its own destination" classname="bin/collect.py" time="0.028">
       <system-out>~ modified: /srv/data/snapshot.json
