@@ -3,9 +3,12 @@ package manifest
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/legate-ci/legate/watch/files"
 )
 
 // wildcards are the characters that make a glob of a path, if the user typed them.
@@ -84,6 +87,22 @@ func (v *Vars) pathText(template string, escape func(string) string) (string, *f
 		}
 	}
 	return s, nil
+}
+
+// WithRealPaths adds, for each glob that leads through a link on the host, the same glob from
+// where the link leads. A fence lists writes by their real paths. It returns nil for nil.
+func (w *Writes) WithRealPaths() *Writes {
+	if w == nil {
+		return nil
+	}
+	globs := slices.Clone(w.Globs)
+	for _, glob := range w.Globs {
+		base, rest := splitGlob(glob + "/") // the slash puts a plain last name in base
+		if resolved := files.Resolve(base); resolved != filepath.Clean(base) {
+			globs = append(globs, filepath.Join(escapeGlob(resolved), rest))
+		}
+	}
+	return &Writes{Globs: globs, Line: w.Line}
 }
 
 // clean is filepath.Clean for an absolute path, but for "link/..", which leads

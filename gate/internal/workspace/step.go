@@ -22,6 +22,7 @@ func (w *Workspace) Step(declared *manifest.Leg, original bool) Step {
 		vars = w.originalVars
 	}
 	leg := declared.Expand(vars)
+	leg.Expect.Writes = leg.Expect.Writes.WithRealPaths()
 	command := legs.Leg{
 		Argv: leg.Argv, Shell: leg.Shell, Env: pairs(leg.Env), Vars: pairs(leg.ShellVars),
 		Dir: leg.Dir, Stdin: leg.Stdin, Timeout: leg.Timeout, Linger: leg.Linger,
