@@ -24,6 +24,8 @@ type Gate struct {
 	// own paths, and Logs the part of that which a dry run may write. Watched is all of them:
 	// the real files that never change. They are nil in a gate whose manifest could not be read.
 	Protected, State, Logs, Watched *watch.Set
+	// amongLogs is the state that is no log, and lies in a folder of logs. It is nil if there is none.
+	amongLogs *watch.Set
 
 	Masker    *output.Replacer // hides the manifest's secrets
 	Inherited []string         // what legs get of the environment, as it was at Load
@@ -70,6 +72,9 @@ func New(m *manifest.Manifest) (_ *Gate, err error) {
 		return s
 	}
 	g.Protected, g.State, g.Logs = set(protected), set(state), set(logs)
+	if among := stateAmongLogs(m.State); among != nil {
+		g.amongLogs = set(among)
+	}
 	if g.Watched = g.Protected; state != nil { // a set surveys its folders, so two alike would double that work
 		g.Watched = set(slices.Concat(protected, state))
 	}
@@ -92,6 +97,16 @@ func checkState(m *manifest.Manifest) (err error) {
 		}
 	}
 	return err
+}
+
+func stateAmongLogs(state []manifest.State) (paths []watch.Path) {
+	for _, s := range state {
+		holds := func(log manifest.State) bool { return log.Log && log.Path != s.Path && files.Within(s.Path, log.Path) }
+		if !s.Log && slices.ContainsFunc(state, holds) {
+			paths = append(paths, watchPath(s.Protect))
+		}
+	}
+	return paths
 }
 
 func watchPath(p manifest.Protect) watch.Path {
@@ -125,6 +140,27 @@ func (g *Gate) IsState(path string) bool {
 // WritesRealState reports whether legs behind a fence write the real files of their state.
 func (g *Gate) WritesRealState(fence legs.Fence) bool {
 	return len(g.Manifest.State) > 0 && !fence.Traits().HasLayer
+}
+
+// InState is [Gate.IsState], and holds for the exceptions of state too.
+func (g *Gate) InState(path string) bool {
+	return g.IsState(path) || slices.ContainsFunc(g.Manifest.State, func(s manifest.State) bool { return files.Within(path, files.Resolve(s.Path)) })
+}
+
+// IsLog reports whether a directory entry is state that a dry run may write.
+func (g *Gate) IsLog(path string) bool {
+	if g.amongLogs != nil {
+		if _, covered := g.amongLogs.CoversEntry(path); covered {
+			return false
+		}
+	}
+	_, covered := g.Logs.CoversEntry(path)
+	return covered
+}
+
+// IsWritable reports whether a real path lies in one of the manifest's writable paths.
+func (g *Gate) IsWritable(path string) bool {
+	return slices.ContainsFunc(g.Manifest.Writable, func(dir string) bool { return files.Within(path, files.Resolve(dir)) })
 }
 
 // Shown spells a path as the manifest would.

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -63,14 +64,15 @@ func (l *legRun) compareWith(deployed *baseline, p *process, reported map[string
 		l.notCompared(err)
 	}
 	var found []reports.Difference
+	live := l.liveFiles(deployed.process, p)
 	for _, d := range differences {
 		isFile := filepath.IsAbs(d.What) || strings.HasPrefix(d.What, "$")
 		told, ok := reported[d.What]
 		if reported[d.What] = d.Diff; isFile && ok && told == d.Diff {
 			continue
 		}
-		if isFile && l.run.IsState(d.What) { // a passing leg's report must hold no live data
-			d.Diff = "the two leave this state differently; --show-diff prints what each wrote\n"
+		if live[d.What] { // a passing leg's report must hold no live data
+			d.Diff = "the two leave this live file differently; --show-diff prints what each wrote\n"
 		}
 		found = append(found, d)
 	}
@@ -78,6 +80,20 @@ func (l *legRun) compareWith(deployed *baseline, p *process, reported map[string
 	if l.seen.Against = found; l.run.opts.FailOnDiff && len(found) > 0 {
 		l.seen.Failures = append(l.seen.Failures, reports.Failure{Check: "against", Message: "the candidate differs from the deployed subject, and --fail-on-diff was given"})
 	}
+}
+
+// liveFiles names, as a comparison does, what the processes wrote that may hold live data:
+// state, and the files that the host has.
+func (l *legRun) liveFiles(processes ...*process) map[string]bool {
+	live := map[string]bool{}
+	for _, p := range processes {
+		for _, write := range p.writes {
+			if _, err := os.Lstat(write.Path); l.run.InState(write.Path) || err == nil && !l.run.IsWritable(write.Path) {
+				live[l.run.Mask(p.workspace.Paths.Comparable.String(write.Path))] = true
+			}
+		}
+	}
+	return live
 }
 
 // compareEffects returns the difference between two processes' effects, if there is one that shown does not tell.

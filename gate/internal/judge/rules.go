@@ -30,7 +30,7 @@ func FirstRule(g *config.Gate, leg *manifest.Leg, refusal *legs.Refusal) reports
 	}
 	if refusal.Reason == legs.RefusedFlag {
 		var paths []string
-		for _, p := range g.Protected.Paths() {
+		for _, p := range g.Watched.Paths() {
 			paths = append(paths, p.Path)
 		}
 		message += ", which could write a protected path: " + strings.Join(paths, ", ")

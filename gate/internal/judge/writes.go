@@ -82,7 +82,7 @@ func Writes(s Scene, result legs.Result) (changes []reports.Change, refusals []r
 
 // isLog reports whether a write was to a log, or made a folder on the way to one.
 func (s Scene) isLog(w legs.Write) bool {
-	_, covered := s.Logs.CoversEntry(w.Path)
+	covered := s.IsLog(w.Path)
 	if !covered && w.Dir && w.Change == string(reports.ChangeCreated) {
 		_, covered = s.Logs.Above(w.Path)
 	}

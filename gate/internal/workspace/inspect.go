@@ -12,13 +12,12 @@ import (
 	"github.com/legate-ci/legate/gate/internal/effects"
 	"github.com/legate-ci/legate/gate/internal/tamper"
 	"github.com/legate-ci/legate/reports"
-	"github.com/legate-ci/legate/watch/files"
 )
 
 // takeBaseline notes how the sandbox stands before its first leg.
 func (w *Workspace) takeBaseline() error {
 	if w.base.ShowDiff {
-		w.viewer = &effects.Viewer{Files: w.Files(), Live: w.Paths.Live, Masker: w.base.Masker}
+		w.viewer = &effects.Viewer{Files: w.Files(), Live: w.Paths.Shown, Masker: w.base.Masker}
 	}
 	w.shipped = tamper.NewSearch(w.Sandbox.Marker(), w.base.Manifest.Writable, w.base.Scratch.Dir())
 	w.copies = &tamper.Files{}
@@ -56,7 +55,7 @@ func (w *Workspace) Snapshot(writes []reports.Change) (*compare.Snapshot, error)
 		roots = append(roots, compare.Root{Path: path, Tree: true})
 	}
 	for _, write := range writes {
-		if !slices.ContainsFunc(writable, func(dir string) bool { return files.Within(write.Path, files.Resolve(dir)) }) {
+		if !w.base.IsWritable(write.Path) {
 			roots = append(roots, compare.Root{Path: write.Path})
 		}
 	}

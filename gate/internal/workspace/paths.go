@@ -14,7 +14,9 @@ import (
 type Paths struct {
 	// Live reads each path in the sandbox's mirror as the live path that it stands for.
 	Live *output.Replacer
-	// Readable is Live, spells the rest of the sandbox $SANDBOX, and hides secrets.
+	// Shown is Live, and spells the rest of the sandbox $SANDBOX.
+	Shown *output.Replacer
+	// Readable is Shown, and hides secrets too.
 	Readable *output.Replacer
 	// Comparable is Live, and also makes alike whatever differs between two workspaces.
 	Comparable *output.Replacer
@@ -38,7 +40,7 @@ func (w *Workspace) newPaths() Paths {
 		portable = append(portable, destinations[c.Name], "$"+c.Name, c.Live, "$LIVE_"+c.Name)
 	}
 	if s.Root != candidate.Root && !files.Within(dir, s.Root) {
-		alike = append(alike, mirror+s.Root, candidate.Root, s.Root, candidate.Root)
+		alike = slices.Concat(alike, []string{mirror + s.Root, candidate.Root}, w.deployedRoot())
 	}
 	if dir != "/" {
 		portable = append(portable, mirror+dir, "$SANDBOX/fs/.", dir, ".", m.Dir, ".")
@@ -47,12 +49,28 @@ func (w *Workspace) newPaths() Paths {
 	alike, portable = append(alike, short...), append(portable, short...)
 	p := Paths{
 		Live:       output.NewNormaliser(live...),
+		Shown:      output.NewNormaliser(slices.Concat(live, short, []string{sandbox.Dir(), "$SANDBOX"})...),
 		Comparable: output.NewNormaliser(append(alike, mirror, "", sandbox.Dir(), "$SANDBOX")...),
 		Portable:   output.NewNormaliser(append(portable, sandbox.Dir(), "$SANDBOX", w.base.Scratch.Room(w.Name), "$SANDBOX/..")...),
 	}
-	p.Readable = output.Join(output.NewNormaliser(slices.Concat(live, short, []string{sandbox.Dir(), "$SANDBOX"})...), w.base.Masker)
+	p.Readable = output.Join(p.Shown, w.base.Masker)
 	p.PortableMasked = output.Join(p.Portable, w.base.Masker)
 	return p
+}
+
+// deployedRoot pairs the deployed subject's folder with the candidate's. State keeps
+// its own path, since both subjects work on it there.
+func (w *Workspace) deployedRoot() []string {
+	root := w.Subject.Root
+	pairs := []string{root, w.base.Candidate.Root}
+	for _, state := range w.base.State.Roots() {
+		if files.Within(root, state) {
+			return nil
+		} else if files.Within(state, root) {
+			pairs = append(pairs, state, state)
+		}
+	}
+	return pairs
 }
 
 // shortcuts pairs the other paths that legs are given, which differ in every run, with names that do not.

@@ -160,10 +160,10 @@ func (w *Workspace) Prepare(ctx context.Context, fence legs.Fence, hold []*os.Fi
 
 // Run runs one step to its end, with the errors of [legs.Runner.Run], and looks at what it changed.
 func (w *Workspace) Run(ctx context.Context, step Step, stdout, stderr io.Writer) (Outcome, error) {
-	sizes := w.logSizes()
+	ends := w.logEnds()
 	result, err := w.runner.Run(ctx, step.Command, stdout, stderr)
 	outcome, unseen := w.observe(result)
-	outcome.Logs = w.logTails(outcome.Changes, sizes)
+	outcome.Logs = w.logTails(outcome.Changes, ends)
 	return outcome, cmp.Or(err, unseen)
 }
 
