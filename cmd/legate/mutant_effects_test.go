@@ -15,6 +15,8 @@ func effectsMutants() []mutant {
 		{"difference/hidden-write", in + "judge/effects.go", "if d.MayHideWrite &&", "if false &&", judged("TestADifferenceThatMayHideAWriteIsNoPass")},
 		{"try/lent-paths", in + "try/try.go", "err == nil {\n\t\t\treturn config.Load", "err == nil && false {\n\t\t\treturn config.Load", scripted("effects/try")},
 		{"against/fail-on-diff", in + "engine/against.go", "FailOnDiff && len(found) > 0", "FailOnDiff && false", scripted("effects/against")},
-		{"against/no-state-in-reports", in + "engine/against.go", "l.run.IsState(d.What) {", "false {", scripted("effects/against")},
+		{"against/no-state-in-reports", in + "engine/against.go", "if live[d.What] {", "if live[d.What] && false {", scripted("effects/against")},
+		{"state/among-logs", in + "config/config.go", "if g.amongLogs != nil {", "if false {", scripted("effects/logs")},
+		{"effects/stand-in", in + "judge/effects.go", "if len(standIns) == 0 {", "if true {", scripted("effects/stand_in_state")},
 	}
 }

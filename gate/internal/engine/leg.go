@@ -178,7 +178,9 @@ func (l *legRun) noteEffects(p *process) {
 	if w.IsCandidate() {
 		warnings, err := judge.Differences(name, p.Differences)
 		seen.Errors = append(seen.Errors, err)
-		r.Warn(append(warnings, judge.Undeclared(r.Gate, &p.step.Leg, p.outcome.Replaced)...)...)
+		r.Warn(warnings...)
+		r.Warn(judge.Undeclared(r.Gate, &p.step.Leg, p.outcome.Replaced)...)
+		r.Warn(judge.StandIns(r.Gate, &p.step.Leg, w.StandIns(p.outcome))...)
 	} else {
 		name += ", on the deployed subject"
 	}

@@ -35,8 +35,7 @@ func Undeclared(g *config.Gate, leg *manifest.Leg, replaced []legs.Write) (warni
 		declared = append(declared, files.Resolve(c.Live))
 	}
 	stray := slices.DeleteFunc(slices.Clone(replaced), func(w legs.Write) bool {
-		if slices.ContainsFunc(declared, func(path string) bool { return files.Within(w.Path, path) }) ||
-			leg.Expect.Writes != nil && expect.Allowed(leg.Expect.Writes.Globs, w.Path) {
+		if slices.ContainsFunc(declared, func(path string) bool { return files.Within(w.Path, path) }) || mayWrite(leg, w.Path) {
 			return true
 		}
 		_, watched := g.Watched.CoversEntry(w.Path) // state, or else a breach
@@ -45,16 +44,41 @@ func Undeclared(g *config.Gate, leg *manifest.Leg, replaced []legs.Write) (warni
 	if len(stray) == 0 {
 		return nil
 	}
-	list, _ := effects.List(stray, legs.Result{})
+	named := name(stray, func(e reports.Effect) string {
+		return map[bool]string{true: "deleted ", false: "overwrote "}[e.Change == reports.ChangeDeleted] + e.Target
+	})
+	return []string{fmt.Sprintf("leg %q %s, which the manifest does not declare; if it should, list that under state or expect.writes", leg.Name, named)}
+}
+
+// StandIns returns the warning for a leg that created in the sandbox what the host already has, if it did.
+// On the host it would have met those files, and changed them.
+func StandIns(g *config.Gate, leg *manifest.Leg, standIns []legs.Write) (warnings []string) {
+	standIns = slices.DeleteFunc(slices.Clone(standIns), func(w legs.Write) bool {
+		return g.IsProtected(w.Path) || g.IsWritable(w.Path) || mayWrite(leg, w.Path)
+	})
+	if len(standIns) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("leg %q made %s anew in the sandbox, beside the copy or a destination, and never met what the host has there; "+
+		"give the script that path, rewrite its constant with seed: live, or if no result depends on it, list it under expect.writes",
+		leg.Name, name(standIns, func(e reports.Effect) string { return e.Target }))}
+}
+
+func mayWrite(leg *manifest.Leg, path string) bool {
+	return leg.Expect.Writes != nil && expect.Allowed(leg.Expect.Writes.Globs, path)
+}
+
+// name sums changes up as effects, and spells the first few.
+func name(changes []legs.Write, spell func(reports.Effect) string) string {
+	list, _ := effects.List(changes, legs.Result{})
 	var named []string
 	for _, e := range list[:min(len(list), maxNamed)] {
-		named = append(named, map[bool]string{true: "deleted ", false: "overwrote "}[e.Change == reports.ChangeDeleted]+e.Target)
+		named = append(named, spell(e))
 	}
 	if len(list) > maxNamed {
 		named = append(named, "more")
 	}
-	return []string{fmt.Sprintf("leg %q %s, which the manifest does not declare; if it should, list that under state or expect.writes",
-		leg.Name, strings.Join(named, " and "))}
+	return strings.Join(named, " and ")
 }
 
 // Differences returns a warning for each place where the fence was unlike the host. The error

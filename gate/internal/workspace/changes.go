@@ -3,8 +3,10 @@ package workspace
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/legate-ci/legate/gate/internal/manifest"
 	"github.com/legate-ci/legate/gate/internal/tamper"
@@ -122,6 +124,26 @@ func (w *Workspace) OnHost(changes []legs.Write) (live []legs.Write) {
 	for _, c := range changes {
 		if !w.isScratch(c) {
 			c.Path = w.Sandbox.Live(c.Path)
+			live = append(live, c)
+		}
+	}
+	return live
+}
+
+// StandIns returns, by their live names, what a step created in the mirror although the host has it:
+// files that are not empty, and folders of state. A path gets there by being built from the copy's own
+// folder or from a destination's. A destination, and a name made from one as for its backup, is not listed.
+func (w *Workspace) StandIns(o Outcome) (live []legs.Write) {
+	for _, c := range o.Changes {
+		if c.Change != string(reports.ChangeCreated) || !files.Within(c.Path, w.Sandbox.Mirror()) {
+			continue
+		}
+		c.Path = w.Sandbox.Live(c.Path)
+		info, err := fs.Lstat(w.Files(), c.Path[1:])
+		if err != nil || info.Size() == 0 && !info.IsDir() || info.IsDir() && !w.base.IsState(c.Path) {
+			continue
+		}
+		if !slices.ContainsFunc(w.base.Manifest.Rewrite, func(r manifest.Rewrite) bool { return strings.HasPrefix(c.Path, files.Resolve(r.Live)) }) {
 			live = append(live, c)
 		}
 	}
