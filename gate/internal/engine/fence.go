@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/legate-ci/legate/gate/internal/config"
+	"github.com/legate-ci/legate/gate/internal/manifest"
 	"github.com/legate-ci/legate/gate/internal/preflight"
 	"github.com/legate-ci/legate/gate/internal/problem"
 	"github.com/legate-ci/legate/legs"
@@ -93,7 +94,7 @@ func fenceNotes(r *run) []string {
 		notes = append(notes, "effects are seen only on destinations, state, writable paths and stubs, so there is no warning "+
 			"of an undeclared file that a leg deletes or overwrites, nor of where the fence was unlike the host")
 	}
-	if !traits.HoldsCommands && len(r.Manifest.Stubs) > 0 {
+	if !traits.HoldsCommands && slices.ContainsFunc(r.Manifest.Legs, func(leg manifest.Leg) bool { return len(leg.Stubs) > 0 }) {
 		notes = append(notes, "stubs are only first on PATH: a call by absolute path runs the real command")
 	}
 	return notes

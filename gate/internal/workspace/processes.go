@@ -7,8 +7,11 @@ import (
 )
 
 // procFolder finds /proc where a process's number may follow, as in /proc/$pid,
-// "/proc/%d" and join("/proc", pid), and not in /proc/self or /proc/meminfo.
-var procFolder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`/proc(["']|/([^a-z$]|\$[^$]|$))`) })
+// "/proc/%d" and join("/proc", pid), and not in /proc/self or /proc/meminfo. It also
+// finds two well-known tools that look there for their callers.
+var procFolder = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`/proc(["']|/([^a-z$]|\$[^$]|$))|psutil|start-stop-daemon`)
+})
 
 // readsProc reports whether the subject or a leg seems to look for a process under /proc.
 func (w *Workspace) readsProc() bool {

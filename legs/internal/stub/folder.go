@@ -141,10 +141,13 @@ func (f *Folder) findProgram() (err error) {
 	if !slices.ContainsFunc(files.Follow(f.program).Visited, closed) {
 		return nil
 	}
-	original := f.program
-	f.program = f.Dir + "/program"
 	// A link would share its mode, and move the ctime of a file that may be watched.
-	return errors.Join(new(files.Copier).Copy(original, f.program), os.Chmod(f.program, 0o555))
+	copied := f.Dir + "/program"
+	if new(files.Copier).Copy(f.program, copied) == nil && os.Chmod(copied, 0o555) == nil {
+		f.program = copied
+		return nil
+	}
+	return os.RemoveAll(copied) // for want of room; another user's call with input then sounds the alarm
 }
 
 // create and makeFolder set modes whatever the umask.
