@@ -41,14 +41,15 @@ func (w *Workspace) Route(declared *manifest.Leg) (legs.Launch, error) {
 
 // stubs lists a world's rules. One that names the sandbox holds for its short paths too.
 func (w *Workspace) stubs(world manifest.World) (rules []legs.Stub) {
+	temp := manifest.Literal(w.Sandbox.TempDir())
 	for _, stub := range world.Stubs {
 		for _, rule := range stub.Rules {
 			answer := legs.Stub{Name: stub.Name, Args: rule.Args, Exit: rule.Exit, Stdout: rule.Stdout, Stderr: rule.Stderr}
-			if rules = append(rules, answer); rule.Args == nil || !strings.Contains(*rule.Args, w.Sandbox.TempDir()) {
+			if rules = append(rules, answer); rule.Args == nil || !strings.Contains(*rule.Args, temp) {
 				continue
 			}
 			for _, link := range w.base.Scratch.Shortcuts(w.Name) {
-				answer.Args = new(strings.ReplaceAll(*rule.Args, w.Sandbox.TempDir(), link+"/tmp"))
+				answer.Args = new(strings.ReplaceAll(*rule.Args, temp, manifest.Literal(link+"/tmp")))
 				rules = append(rules, answer)
 			}
 		}
