@@ -44,6 +44,8 @@ type Request struct {
 	// Protected reports whether an absolute path is live state, which is never
 	// captured unless it is the subject itself. It may be nil.
 	Protected func(abs string) bool
+	// DataOnly is like Protected, but for Include alone. It may be nil.
+	DataOnly func(abs string) bool
 	// SkipTrust lifts the check for files and folders that anyone may write.
 	SkipTrust bool
 }

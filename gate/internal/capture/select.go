@@ -25,7 +25,7 @@ type selection struct {
 	root      *place
 	anchors   []*place // where includes may lead: the root, then the manifest's folder
 	excluded  []files.ID
-	protected func(string) bool
+	protected []func(string) bool // for the pattern in hand; any may be nil
 
 	main      string
 	picks     map[string]pick    // by name
@@ -53,10 +53,9 @@ func selectFiles(req Request) (*selection, error) {
 	}
 
 	s := &selection{
-		protected: req.Protected,
-		picks:     map[string]pick{},
-		failures:  map[string]Failure{},
-		skipped:   map[string]bool{},
+		picks:    map[string]pick{},
+		failures: map[string]Failure{},
+		skipped:  map[string]bool{},
 	}
 	if s.root, err = resolve(nil, root); err != nil {
 		if files.Within(subject, root) {
@@ -81,7 +80,11 @@ func selectFiles(req Request) (*selection, error) {
 	}
 	// Includes go first, so that a file matched by both lists is an include.
 	for i, pattern := range slices.Concat(req.Include, req.Data) {
-		if err := s.expand(pattern, root, i >= len(req.Include)); err != nil {
+		isData := i >= len(req.Include)
+		if s.protected = []func(string) bool{req.Protected, req.DataOnly}; isData {
+			s.protected = s.protected[:1]
+		}
+		if err := s.expand(pattern, root, isData); err != nil {
 			return nil, err
 		}
 	}
@@ -144,7 +147,8 @@ func (s *selection) anchorOf(at *place) *place {
 }
 
 func (s *selection) isProtected(paths ...string) bool {
-	return s.protected != nil && slices.ContainsFunc(slices.Compact(paths), s.protected)
+	paths = slices.Compact(paths)
+	return slices.ContainsFunc(s.protected, func(covers func(string) bool) bool { return covers != nil && slices.ContainsFunc(paths, covers) })
 }
 
 func (s *selection) sorted() []pick {

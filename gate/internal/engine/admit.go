@@ -72,7 +72,11 @@ func takeCandidate(r *run) error {
 		return err
 	}
 	for _, path := range s.Skipped {
-		r.Warnf("%s is protected, so it is not copied, fingerprinted or deployed", r.Shown(path))
+		if r.IsState(path) && !r.IsProtected(path) {
+			r.Warnf("%s is state, so it is not fingerprinted or deployed; keep it out of include", r.Shown(path))
+		} else {
+			r.Warnf("%s is protected, so it is not copied, fingerprinted or deployed", r.Shown(path))
+		}
 	}
 	for _, pattern := range s.Unmatched {
 		r.Warnf("the subject's pattern %s matches no file", pattern)

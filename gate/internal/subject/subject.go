@@ -38,19 +38,38 @@ func (s *Subject) Holds(path string) bool {
 	return path == s.Path() || slices.ContainsFunc(s.Files, func(f capture.File) bool { return f.Path == path })
 }
 
+// otherState tells the state that must not be deployed with the subject: all but that which the subject itself lies in.
+func otherState(g *config.Gate) func(string) bool {
+	own, _ := g.State.Covers(g.Manifest.Subject.Path)
+	return func(path string) bool {
+		state, covered := g.State.Covers(path)
+		return covered && state != own
+	}
+}
+
+// allReports returns the folder of a call's many reports, if dir is that of one of them, and otherwise "".
+func allReports(dir string) string {
+	parent := filepath.Dir(dir)
+	isDir := func(report string) bool { return filepath.Dir(report) == filepath.Clean(dir) }
+	if dir == "" || !slices.ContainsFunc(reports.Standing(parent), isDir) {
+		return ""
+	}
+	return parent
+}
+
 // Take captures the manifest's subject, or the one at path in its place. A folder
 // stands for the root of such a subject. A refusal is a [problem.Refused].
 func Take(g *config.Gate, opts config.Options, path string, withData bool) (*Subject, error) {
 	declared := g.Manifest.Subject
 	request := capture.Request{
 		Subject: declared.Path, Root: declared.Root, ManifestDir: g.Manifest.Dir, Include: declared.Include, SkipTrust: opts.NoTrustCheck,
-		Protected: g.IsProtected,
+		Protected: g.IsProtected, DataOnly: otherState(g),
 	}
 	if withData {
 		request.Data = declared.Data
 	}
 	// Reports are no part of a subject, wherever this run's own go.
-	for _, dir := range []string{opts.ReportDir, "legate-report", g.Manifest.Dir + "/legate-report"} {
+	for _, dir := range []string{allReports(opts.ReportDir), opts.ReportDir, "legate-report", g.Manifest.Dir + "/legate-report"} {
 		if dir = config.Absolute(dir); dir != "" && !files.Within(declared.Path, dir) {
 			request.Exclude = append(request.Exclude, dir)
 		}
