@@ -35,6 +35,7 @@ const (
 	linksParted       cause = "the file's hard links have parted in the throwaway layer: a write to one name does not show in the others, and their counts are off"
 	otherGroup        cause = "giving it a secondary group, or another user's or group's ACL entry, failed with EINVAL: without root, legs know only your own user and primary group"
 	beyondRoot        cause = "a call failed that root may make on the host: no leg can mount, make a device, or set a trusted.* or security.* attribute"
+	kernelFile        cause = "a write failed: legs cannot change the kernel's settings, and have none of the host's devices"
 	unreadableMove    cause = "a process of the leg hid the paths of a rename or a link, which may have been meant for a protected path"
 	shownAsNobody     cause = "a program refused a file for its owner: without root, legs see every other user, root too, as nobody"
 	interrupted       cause = "a signal failed a call with EINTR while it waited for legate, which hears each call that changes a file; on the host it would not have waited"
@@ -87,6 +88,9 @@ func (w *World) beyondRights(r *request) notify.Answer {
 		w.try(r.Path.Name)
 		w.differ(beyondRoot, r.Path.Name)
 	}
+	if r.Op == notify.Open && special(r.Path.Name) && w.onlyHostWrites(r) {
+		w.differ(kernelFile, r.Path.Name)
+	}
 	if w.plan.AllIDs || w.plan.Keep != 0 || !r.Path.Exists() || !namesStranger(r) {
 		return notify.Continue
 	}
@@ -102,6 +106,17 @@ func (w *World) beyondRights(r *request) notify.Answer {
 		w.differ(otherGroup, r.Path.Name)
 	}
 	return notify.Continue
+}
+
+// onlyHostWrites reports whether an open is of a device or a setting that the caller may write on the host, and not in the view.
+func (w *World) onlyHostWrites(r *request) bool {
+	name := r.Path.Name
+	setting := r.Path.IsFile() && (files.Within(name, "/sys") || files.Within(name, "/proc/sys"))
+	if !setting && (r.Path.Exists() || path.Dir(name) == "/dev/pts" || !files.Within(name, "/dev")) {
+		return false
+	}
+	c, err := w.callerOf(r.call.PID)
+	return err == nil && c.access(unix.AT_FDCWD, name, unix.W_OK) == nil
 }
 
 func (w *World) isRoot(pid int) bool {

@@ -27,7 +27,9 @@ func (w *World) name(dir, purpose string) string {
 // Layers go on disk, where a large file costs no memory; if that file system
 // cannot hold one, as in most containers, they go in memory.
 func (w *World) overlay(at, lower string, m mount) error {
-	if m.readOnly || m.fstype == "tmpfs" || w.outOfReach(at) {
+	// On the sandbox's own file system, a layer can share files with it.
+	inMemory := m.fstype == "tmpfs" && m != w.mounts.holding(w.plan.Private)
+	if m.readOnly || inMemory || w.outOfReach(at) {
 		return w.overlayIn(w.stage, at, lower, m) // quicker, and no large file moves into memory for it
 	}
 	err := w.overlayIn(w.store, at, lower, m)
