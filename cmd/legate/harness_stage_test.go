@@ -187,6 +187,11 @@ func need(t *testing.T, names ...string) {
 		obtainable := true
 		switch name {
 		case "none":
+		case "CAP_SYS_PTRACE": // which a container withholds
+			status, _ := os.ReadFile("/proc/self/status")
+			if obtainable = false; regexp.MustCompile(`CapEff:\s+\w{11}[0-7]`).Match(status) {
+				err = fs.ErrPermission
+			}
 		case "shadow", "seccomp", "landlock":
 			obtainable, err = probeFence(name)
 		case "python3-requests":

@@ -38,6 +38,7 @@ func Unreadable(root string, call *notify.Call) fence.Difference {
 	return fence.Difference{
 		MayHideWrite: true,
 		Message: "legate could not read what " + notify.Status(root, call.PID)["Name"] + " asked for in " + call.Name +
-			", and denied it: the process is not dumpable, changed its user without starting a program, or works deeper than a path can name",
+			", and denied it: the process is not dumpable, changed its user without starting a program, or works deeper than a path can name; " +
+			"for the first two, run legate as root with CAP_SYS_PTRACE (in Docker, --cap-add SYS_PTRACE)",
 	}
 }
