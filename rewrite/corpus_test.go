@@ -37,6 +37,11 @@ type tally struct{ unparsable, nothing, rewritten, refused, corrupted, sites int
 
 // TestCorpus rewrites constants in the scripts installed on the machine, running none of them.
 // LEGATE_CORPUS, a list like PATH, names other folders to take them from.
+//
+// From each distinct script of up to 1 MiB it picks up to three upper-case names,
+// whether or not they hold paths, and the first path in its text. Files are rewritten
+// in batches of 25, for all of the batch's picks; one that is refused is tried again
+// with its own alone.
 func TestCorpus(t *testing.T) {
 	corpus := collect(t)
 	var table strings.Builder

@@ -17,7 +17,19 @@ import (
 	"github.com/legate-ci/legate/watch/files"
 )
 
-// The layout of the state folder.
+// The layout of the state folder. Later releases must be able to read it:
+//
+//	deploys/
+//	  lock              flock: whose turn it is
+//	  TIME-RANDOM/      a deployment or a rollback that is not finished
+//	    lock            flock: held while its process lives
+//	    record.json     a [record]; one that is damaged is reported and left alone
+//	    backup-N        the former bytes of its Files[N]
+//	    undone/         moved here from the history: the rename that completes a rollback
+//	  kept/             every version that was displaced; never emptied
+//	history/DIGEST/N/   moved here from deploys: the rename that completes a deployment
+//
+// DIGEST is the SHA-256 of the target's path, with its links resolved.
 const (
 	recordsFolder = "deploys"
 	keptFolder    = "kept"

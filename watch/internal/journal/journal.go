@@ -2,6 +2,24 @@
 // file locks, never by process ids, whether a run is still alive.
 //
 // [Open] locks the list of runs; [Journal.Create] adds a [Record] to it.
+//
+// A record is the folder runs/ID. Later releases must be able to read it:
+//
+//	record.json       the [Head]; its restore is 1 for metadata and 2 for all
+//	baseline.jsonl    one stamp to a line
+//	backup/FULL/PATH  each file's original bytes
+//	state/            the same three for state; the record's version is then 2
+//	armed.json        the last leg's label and deadline; empty until one starts
+//	restoring.jsonl   which paths a restore itself changed, and when
+//	owner.lock        locked while legate is alive
+//	shared.lock       locked while legate or the process that supervises its legs is
+//
+// Paths are written as [Text]. Only the first leg's deadline is synced, so after a
+// power failure an earlier one may stand, and recovery is then more careful than it
+// need be. It compares the deadline with a path's ctime, or a deleted path's folder's.
+//
+// What a restore overwrites or removes goes to displaced/ID/N/FULL/PATH, a link or
+// a special file as a line of text.
 package journal
 
 import (
