@@ -2,17 +2,11 @@ package shadow
 
 import (
 	"bytes"
-	"encoding/binary"
 	"fmt"
-	"os"
 	"path"
 	"slices"
-	"strings"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/legate-ci/legate/legs/internal/fence"
-	"github.com/legate-ci/legate/legs/internal/notify"
 	"github.com/legate-ci/legate/watch/files"
 )
 
@@ -36,6 +30,7 @@ const (
 	otherGroup        cause = "giving it a secondary group, or another user's or group's ACL entry, failed with EINVAL: without root, legs know only your own user and primary group"
 	beyondRoot        cause = "a call failed that root may make on the host: no leg can mount, make a device, or set a trusted.* or security.* attribute"
 	kernelFile        cause = "a write failed: legs cannot change the kernel's settings, and have none of the host's devices"
+	keyring           cause = "a change to a kernel keyring failed: root's legs share the host's keyrings, and may only read them"
 	unreadableMove    cause = "a process of the leg hid the paths of a rename or a link, which may have been meant for a protected path"
 	shownAsNobody     cause = "a program refused a file for its owner: without root, legs see every other user, root too, as nobody"
 	interrupted       cause = "a signal failed a call with EINTR while it waited for legate, which hears each call that changes a file; on the host it would not have waited"
@@ -80,83 +75,6 @@ func (w *World) logDifferences() {
 		}
 		w.log.Difference(fence.Difference{Path: d.first, Message: message, MayHideWrite: d.mayHideWrite})
 	}
-}
-
-// beyondRights notes the calls that the host allows and a leg's namespace does not.
-func (w *World) beyondRights(r *request) notify.Answer {
-	if w.plan.RealRoot && needsMoreThanFiles(r) && w.isRoot(r.call.PID) {
-		w.try(r.Path.Name)
-		w.differ(beyondRoot, r.Path.Name)
-	}
-	if r.Op == notify.Open && special(r.Path.Name) && w.onlyHostWrites(r) {
-		w.differ(kernelFile, r.Path.Name)
-	}
-	if w.plan.AllIDs || w.plan.Keep != 0 || !r.Path.Exists() || !namesStranger(r) {
-		return notify.Continue
-	}
-	var err error
-	if r.caller, err = w.callerOf(r.call.PID); err != nil {
-		return notify.Continue
-	}
-	if r.Op == notify.Chown && !w.mayChown(r) {
-		return notify.Fail(unix.EPERM) // not the kernel's EINVAL, which fakeroot and cp -p do not expect
-	}
-	if w.owns(&r.caller, r.Path.Name, r.Path.Stamp) {
-		w.try(r.Path.Name)
-		w.differ(otherGroup, r.Path.Name)
-	}
-	return notify.Continue
-}
-
-// onlyHostWrites reports whether an open is of a device or a setting that the caller may write on the host, and not in the view.
-func (w *World) onlyHostWrites(r *request) bool {
-	name := r.Path.Name
-	setting := r.Path.IsFile() && (files.Within(name, "/sys") || files.Within(name, "/proc/sys"))
-	if !setting && (r.Path.Exists() || path.Dir(name) == "/dev/pts" || !files.Within(name, "/dev")) {
-		return false
-	}
-	c, err := w.callerOf(r.call.PID)
-	return err == nil && c.access(unix.AT_FDCWD, name, unix.W_OK) == nil
-}
-
-func (w *World) isRoot(pid int) bool {
-	c, err := w.callerOf(pid)
-	return err == nil && !c.lowered && c.uid == 0 && !c.has(unix.CAP_SYS_ADMIN) // the warden's own thread has it at first
-}
-
-// needsMoreThanFiles reports whether a call needs a capability that root's legs do not keep.
-func needsMoreThanFiles(r *request) bool {
-	if kind := r.Mode & unix.S_IFMT; r.Op == notify.Mknod {
-		return !r.Path.Exists() && (kind == unix.S_IFCHR || kind == unix.S_IFBLK)
-	} else if r.Op != notify.Xattr || !r.Path.Exists() || !strings.Contains(r.call.Name, "setxattr") {
-		return false
-	}
-	name, _ := r.call.Text(r.Address)
-	return strings.HasPrefix(name, "trusted.") || strings.HasPrefix(name, "security.") && name != "security.capability" && name != "security.selinux"
-}
-
-// namesStranger reports whether a call gives a file to a user or a group that is not this process's own.
-func namesStranger(r *request) bool {
-	strange := func(id int32, own int) bool { return id != -1 && int(uint32(id)) != own }
-	if r.Op == notify.Chown {
-		return strange(r.UID, os.Geteuid()) || strange(r.GID, os.Getegid())
-	}
-	if r.Op != notify.Xattr || !strings.HasSuffix(r.call.Name, "setxattr") {
-		return false
-	}
-	if name, _ := r.call.Text(r.Address); !strings.HasPrefix(name, "system.posix_acl_") {
-		return false
-	}
-	const header, entrySize, user, group = 4, 8, 2, 8 // an entry is a tag, permissions and an id
-	var acl [header + 64*entrySize]byte
-	n, _ := r.call.Read(r.call.Args[2], acl[:])
-	for at := header; at+entrySize <= min(n, int(r.call.Args[3])); at += entrySize {
-		tag, id := binary.LittleEndian.Uint16(acl[at:]), int32(binary.LittleEndian.Uint32(acl[at+4:]))
-		if tag == user && strange(id, os.Geteuid()) || tag == group && strange(id, os.Getegid()) {
-			return true
-		}
-	}
-	return false
 }
 
 // Overhear finds, in what a leg prints, the complaints of programs about the fence that no system call shows.

@@ -58,6 +58,7 @@ func (w *World) policies() []notify.Policy {
 		{Calls: notify.FileCalls(notify.Changes...), Decide: w.locked(w.hear)},
 		{Calls: notify.FileCalls(notify.Statfs), Decide: w.hostSpace},
 		{Calls: notify.Named("io_uring_setup", "landlock_restrict_self", "bind", "mount", "fsopen"), Decide: w.locked(w.hearOther)},
+		w.keyrings(),
 		w.diversion(), w.connections(), w.signals(), w.processLookups(),
 	}
 }
