@@ -17,7 +17,12 @@ type Plan struct {
 	Diffs []string
 	// Marked is Diffs for people: each rewritten line is marked, without the code that redirects it.
 	Marked []string
+	// Before lists setup, the services and their ready commands, in the order in which they start.
+	Before []Command
 }
+
+// A Command is one that a run starts beside its legs.
+type Command struct{ Name, Command string }
 
 // ExitCode is 0 if a run would start its legs, and otherwise what it would exit with.
 func (p *Plan) ExitCode() int {
@@ -31,6 +36,10 @@ func (p *Plan) ExitCode() int {
 // Plan admits the subject and routes the legs. It runs no leg, tries no fence
 // and writes nothing.
 func (g *Gate) Plan(ctx context.Context, opts Options) *Plan {
-	report, diffs, marked := engine.Plan(ctx, g.loaded, opts.internal())
-	return &Plan{Report: report, Diffs: diffs, Marked: marked}
+	report, diffs, marked, before := engine.Plan(ctx, g.loaded, opts.internal())
+	plan := &Plan{Report: report, Diffs: diffs, Marked: marked}
+	for _, command := range before {
+		plan.Before = append(plan.Before, Command(command))
+	}
+	return plan
 }

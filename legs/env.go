@@ -107,7 +107,7 @@ func (r *Rules) mark() string { return "LEGATE_SANDBOX=" + r.Sandbox }
 
 // environment builds all that a leg's process sees.
 func (r *Runner) environment(leg Leg, route Route, dir string) []string {
-	env := slices.Concat(r.config.startingEnv(), r.tempEnv(), []string{"PWD=" + dir}, leg.Env, r.routingEnv(leg))
+	env := slices.Concat(r.config.startingEnv(), leg.User.env(), r.tempEnv(), []string{"PWD=" + dir}, leg.Env, r.routingEnv(leg))
 	getenv := func(name string) string {
 		value, _ := proc.Getenv(env, name)
 		return value

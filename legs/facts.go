@@ -24,7 +24,7 @@ type reading struct {
 }
 
 func (r *Rules) newReading(view fs.FS, leg Leg) *reading {
-	env := slices.Concat(r.startingEnv(), leg.Env, r.ownEnv(), leg.Vars)
+	env := slices.Concat(r.startingEnv(), leg.User.env(), leg.Env, r.ownEnv(), leg.Vars)
 	reading := &reading{Rules: r, view: view, namer: namer{Subject: &r.Subject, env: env}}
 	reading.scanner = scan.Scanner{Dir: cmp.Or(leg.Dir, r.Dir), Env: env, Atoms: r.atoms(), Found: reading.judge}
 	for _, stub := range slices.Concat(r.Stubs, leg.Stubs) {

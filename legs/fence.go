@@ -118,7 +118,7 @@ func (e *FenceError) Cure() string { return e.Fence.Traits().Cure }
 func (r *Runner) spec() (fence.Spec, error) {
 	c := r.config
 	spec := fence.Spec{Scratch: c.Scratch.dir, Home: r.home, Private: r.fenceDir(), Anchors: slices.Clone(c.Protected.Roots())}
-	spec.Protected, spec.Ports = c.Protected.Paths(), c.Ports
+	spec.Protected, spec.Ports, spec.Services = c.Protected.Paths(), c.Ports, c.Services
 	spec.Roots, spec.Mirror, spec.TempDir = slices.Clone(spec.Anchors), c.Mirror, c.TempDir
 	spec.Watched = slices.Clone(spec.Roots)
 	for _, path := range c.Anchors {

@@ -48,6 +48,10 @@ type Leg struct {
 	// Inputs has a writer for each stub whose input is wanted. That stub reads even
 	// what it shares with its caller.
 	Inputs map[string]io.Writer
+	// User, if set, is who the leg runs as.
+	User *User
+	// Limits stop the leg. [Result.Exceeded] then says which did.
+	Limits Limits
 	// NeverOriginal sends even a dry run to the copy.
 	NeverOriginal bool
 }
@@ -80,6 +84,9 @@ type Result struct {
 	Signal   syscall.Signal
 	TimedOut bool
 	Duration time.Duration
+	Exceeded Excess
+	// Services is what the runner's services did meanwhile.
+	Services Services
 	// Killed counts the processes that the leg left behind, and KilledNames names each, in order.
 	Killed      int
 	KilledNames []string

@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/legate-ci/legate/legs/internal/fence"
+	"github.com/legate-ci/legate/legs/internal/meter"
 	"github.com/legate-ci/legate/legs/internal/proc"
 	"github.com/legate-ci/legate/legs/internal/rootfs"
 	"github.com/legate-ci/legate/legs/internal/stub"
@@ -34,6 +35,10 @@ type Config struct {
 	Writable []string
 	// RouteEnv may add to the environment that a leg has on a route.
 	RouteEnv func(route Route, getenv func(name string) string) []string
+	// Users are the numbers of the users, other than the caller, that legs run as.
+	Users []int
+	// Services readies the runner for [Runner.Start].
+	Services bool
 	// Hold are files that stay open, with their locks, until every leg is
 	// dead, even if this process is killed.
 	Hold []*os.File
@@ -81,6 +86,7 @@ type Runner struct {
 	stubs   stub.Folder
 	covers  []fence.Cover // the real commands that stubs stand for
 	warden  *warden.Warden
+	reserve *meter.Reserve
 	layered fs.FS // the legs' view, once it differs from the host's
 
 	link     string // a short path to the sandbox, if there is one
@@ -110,6 +116,7 @@ func Open(config Config) (*Runner, error) {
 	if err := os.Mkdir(r.home, 0o700); err != nil {
 		return nil, err
 	}
+	r.reserve = r.newReserve()
 	if err := r.start(); err != nil {
 		r.stubs.Close()
 		return nil, errors.Join(err, tree.Remove(r.fenceDir()), tree.Remove(r.home))
@@ -153,6 +160,11 @@ func (r *Runner) start() error {
 // A refused leg never starts, and its error is a [*Refusal]. With any other
 // error the leg has no verdict, but the result holds what is known of it.
 func (r *Runner) Run(ctx context.Context, leg Leg, stdout, stderr io.Writer) (Result, error) {
+	return r.run(ctx, "", leg, stdout, stderr)
+}
+
+// run is the one way to the warden. With a service's name, it does not wait for the command to end.
+func (r *Runner) run(ctx context.Context, service string, leg Leg, stdout, stderr io.Writer) (Result, error) {
 	launch, err := r.config.routeIn(r.layered, leg)
 	result := Result{Launch: launch, Exit: -1}
 	if err = cmp.Or(err, context.Cause(ctx)); err != nil {
@@ -161,7 +173,7 @@ func (r *Runner) Run(ctx context.Context, leg Leg, stdout, stderr io.Writer) (Re
 	dir := cmp.Or(leg.Dir, r.config.Dir)
 	cmd := proc.Command{
 		Argv: launch.Argv, Env: r.environment(leg, launch.Route, dir), Dir: dir, Stdin: leg.Stdin,
-		Timeout: cmp.Or(leg.Timeout, defaultTimeout), Linger: leg.Linger, MaxOutput: MaxOutput,
+		Timeout: cmp.Or(leg.Timeout, defaultTimeout), Linger: leg.Linger, MaxOutput: MaxOutput, User: leg.User.credential(),
 	}
 	view := r.view(leg, launch.Route)
 	if err = r.admitOthers(leg); err == nil {
@@ -173,13 +185,23 @@ func (r *Runner) Run(ctx context.Context, leg Leg, stdout, stderr io.Writer) (Re
 	if r.config.Authority != nil {
 		r.warden.Route(leg.routing())
 	}
-	outcome, err := r.warden.Run(ctx, cmd, view, stdout, stderr)
+	ctx, ranShort := r.keepReserve(ctx)
+	job := warden.Job{Command: cmd, View: view, Limits: meter.Limits(leg.Limits), Network: leg.Network, Service: service}
+	outcome, err := r.warden.Run(ctx, job, stdout, stderr)
+	full := ranShort()
 	if errors.Is(err, ErrLost) {
 		proc.KillMarked(r.config.mark())
 		_, _ = r.stubs.Collect() // which ends their reading
 		return result, err
 	}
-	if outcome.Duration > 0 {
+	r.note(&result, outcome)
+	stubErr := r.endStubs(&result)
+	return result, cmp.Or(full, err, noVerdict(ctx, outcome.Exit), stubErr)
+}
+
+// note fills in a result from what the warden says.
+func (r *Runner) note(result *Result, outcome warden.Outcome) {
+	if result.Exceeded = Excess(outcome.Exceeded); outcome.Duration > 0 {
 		result.Exit = outcome.Code
 	}
 	result.Signal, result.TimedOut = outcome.Signal, outcome.Cause == proc.TimedOut
@@ -197,8 +219,7 @@ func (r *Runner) Run(ctx context.Context, leg Leg, stdout, stderr io.Writer) (Re
 	for _, d := range outcome.Differences {
 		result.Differences = append(result.Differences, Difference(d))
 	}
-	stubErr := r.endStubs(&result)
-	return result, cmp.Or(err, noVerdict(ctx, outcome.Exit), stubErr)
+	result.noteServices(outcome)
 }
 
 // noVerdict says why the way that a process ended tells nothing about it.
@@ -236,6 +257,9 @@ func (r *Runner) Gaps(listing bool) (notes []string) {
 // Close takes the fence down, and removes the runner's folder unless the scratch is kept.
 func (r *Runner) Close() error {
 	r.stubs.Close()
+	if r.config.Services {
+		_, _ = r.StopServices() // a caller who cares how they end has stopped them
+	}
 	awaitWarden := r.warden.Dismiss() // its legs have been killed, so no removal need wait for it
 	defer awaitWarden()
 	removed := make(chan error)

@@ -2,11 +2,13 @@ package legs
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"strconv"
 
 	"github.com/legate-ci/legate/legs/internal/fence"
+	"github.com/legate-ci/legate/legs/internal/tree"
 	"github.com/legate-ci/legate/watch/files"
 )
 
@@ -62,9 +64,10 @@ func tempVariables(dir string) []string {
 // admitOthers lets in the users that root's legs may become. Behind a layer they reach
 // the room by a way of their own, and the real scratch folder shuts out all others. With
 // none, nothing tells them from the host's users: they get to the stubs, and the sandbox stays shut.
+// Only [Config.Users] are known beforehand: with those, they alone get into the scratch folder.
 func (r *Runner) admitOthers(leg Leg) error {
 	c := r.config
-	if r.admitted || os.Geteuid() != 0 || !r.traits.HasLayer && len(c.Stubs)+len(leg.Stubs) == 0 {
+	if r.admitted || os.Geteuid() != 0 || !r.traits.HasLayer && len(c.Stubs)+len(leg.Stubs)+len(c.Users) == 0 {
 		return nil
 	}
 	r.admitted = true
@@ -76,7 +79,11 @@ func (r *Runner) admitOthers(leg Leg) error {
 		return os.Chmod(path, info.Mode()|add)
 	}
 	const pass, share = 0o011, 0o777 | fs.ModeSticky
-	if !r.traits.HasLayer {
+	if !r.traits.HasLayer && len(c.Users) > 0 {
+		if err := tree.Admit(c.Scratch.dir, c.Users); err != nil {
+			return fmt.Errorf("cannot open the sandbox to the legs' user alone: %w; set TMPDIR to a folder on a Linux file system that has ACLs", err)
+		}
+	} else if !r.traits.HasLayer {
 		return errors.Join(widen(r.home, pass), widen(c.Scratch.dir, pass))
 	}
 	err := errors.Join(widen(r.home, pass), widen(c.Sandbox, pass), widen(c.TempDir, share))

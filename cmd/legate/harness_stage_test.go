@@ -194,6 +194,10 @@ func need(t *testing.T, names ...string) {
 			}
 		case "shadow", "seccomp", "landlock":
 			obtainable, err = probeFence(name)
+		case "postgresql": // Debian keeps the server off PATH
+			if debian, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb"); debian == nil {
+				err = findProgram("initdb")
+			}
 		case "python3-requests":
 			err = exec.Command("env", "PATH="+os.Getenv("LEGATE_TEST_PATH"), "python3", "-c", "import requests").Run()
 		default:

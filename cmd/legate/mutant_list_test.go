@@ -76,6 +76,7 @@ func mutants() []mutant {
 	all = append(all, seccompMutants()...)
 	all = append(all, httpMutants()...)
 	all = append(all, signMutants()...)
+	all = append(all, worldMutants()...)
 	all = append(all, processMutants()...)
 	all = append(all, watchMutants()...)
 	all = append(all, shadowMutants()...)

@@ -71,6 +71,9 @@ func (c *call) printPlan(plan *gate.Plan) {
 		}
 		out.Lines("protected: " + shellWords(p.Path) + note)
 	}
+	for _, before := range plan.Before {
+		out.Lines(reports.SanitizeLine(before.Name + ": " + before.Command))
+	}
 	var legs strings.Builder
 	routed := 0
 	for _, leg := range report.Legs {

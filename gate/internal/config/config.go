@@ -29,6 +29,11 @@ type Gate struct {
 
 	Masker    *output.Replacer // hides the manifest's secrets
 	Inherited []string         // what legs get of the environment, as it was at Load
+
+	// FileEnv holds the variables of the manifest's env files. EnvError says why they could
+	// not be read, which stops a run, but not the commands that need only the manifest.
+	FileEnv  []string
+	EnvError error
 }
 
 // Load reads the manifest at path, or the one in that folder.
@@ -61,11 +66,13 @@ func New(m *manifest.Manifest) (_ *Gate, err error) {
 			logs = append(logs, watchPath(s.Protect))
 		}
 	}
-	var secrets []string
+	fileEnv, envError := readEnvFiles(m)
+	secrets := hiddenValues(m, fileEnv)
 	for _, name := range m.Secrets {
 		secrets = append(secrets, os.Getenv(name))
 	}
 	g := &Gate{Manifest: m, Masker: output.NewMasker(secrets...), Inherited: legs.Inherited(slices.Concat(m.PassEnv, m.Secrets))}
+	g.FileEnv, g.EnvError = fileEnv, envError
 	set := func(paths []watch.Path) *watch.Set {
 		s, failed := watch.NewSet(paths)
 		err = cmp.Or(err, failed)

@@ -5,15 +5,15 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/user"
 	"path/filepath"
-	"strconv"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/legate-ci/legate/gate/internal/account"
 )
 
-// An account is the ids by which the kernel judges a user's access to files.
-type account struct {
+// An identity is the ids by which the kernel judges a user's access to files.
+type identity struct {
 	uid, gid int
 	groups   []int
 }
@@ -36,11 +36,11 @@ func Unwritable(name string, paths []string) (warnings []string) {
 		return warnings
 	}
 	who = "the user " + name
-	a, err := lookUp(name)
-	if err == nil && a.uid == os.Getuid() {
+	u, err := account.LookUp(name)
+	if err == nil && u.UID == os.Getuid() {
 		check()
 	} else if err == nil {
-		err = a.asRealUser(check)
+		err = identity{u.UID, u.GID, u.Groups}.asRealUser(check)
 	}
 	if err != nil {
 		return []string{fmt.Sprintf("it is not known whether %s could write the live paths: %v", who, err)}
@@ -65,31 +65,4 @@ func writable(path string) error {
 			return fmt.Errorf("create %s in %s: %w", path, at, err)
 		}
 	}
-}
-
-// lookUp takes a number that names no user for a user with a group of the same number.
-func lookUp(name string) (account, error) {
-	find := user.Lookup
-	id, notNumber := strconv.Atoi(name)
-	if notNumber == nil {
-		find = user.LookupId
-	}
-	u, err := find(name)
-	if errors.As(err, new(user.UnknownUserIdError)) {
-		return account{uid: id, gid: id}, nil
-	} else if err != nil {
-		return account{}, err
-	}
-	groups, err := u.GroupIds()
-	if err != nil {
-		return account{}, err
-	}
-	var ids []int
-	for _, text := range append([]string{u.Uid, u.Gid}, groups...) {
-		if id, err = strconv.Atoi(text); err != nil {
-			return account{}, err
-		}
-		ids = append(ids, id)
-	}
-	return account{ids[0], ids[1], ids[2:]}, nil
 }

@@ -9,12 +9,12 @@ import (
 
 // asRealUser runs do on a thread whose real ids are a's. Its effective ids stay,
 // so it can change back; if it cannot, it stays locked and is not used again.
-func (a account) asRealUser(do func()) error {
+func (a identity) asRealUser(do func()) error {
 	groups, err := unix.Getgroups()
 	if err != nil {
 		return err
 	}
-	caller := account{unix.Getuid(), unix.Getgid(), groups}
+	caller := identity{unix.Getuid(), unix.Getgid(), groups}
 	done := make(chan error)
 	go func() {
 		runtime.LockOSThread()
@@ -31,7 +31,7 @@ func (a account) asRealUser(do func()) error {
 }
 
 // assume changes this thread alone, which the setresuid of Go's library would not.
-func (a account) assume() error {
+func (a identity) assume() error {
 	setReal := func(call uintptr, id int) error {
 		const unchanged = ^uintptr(0)
 		if _, _, errno := unix.RawSyscall(call, uintptr(id), unchanged, unchanged); errno != 0 {

@@ -29,7 +29,7 @@ func admit(ctx context.Context, r *run) error {
 	overlaps, overlapErr := preflight.Overlaps(r.Gate, r.opts, r.scratch.Dir())
 	pending, pendingErr := preflight.Pending(ctx, r.Gate, r.opts)
 	r.Refuse(slices.Concat(overlaps, pending)...)
-	err := errors.Join(overlapErr, pendingErr)
+	err := errors.Join(overlapErr, pendingErr, r.EnvError)
 	if err != nil || r.Refused() {
 		return err
 	}

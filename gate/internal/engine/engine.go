@@ -60,8 +60,10 @@ type run struct {
 	scratch   *legs.Scratch        // named first, and created with the fence
 	shared    *workspace.Workspace // where the candidate's ordered legs run
 	stateUser *workspace.Workspace // the one that has the real state, where there is no layer
-	guard     *guard               // nil until the watch has begun
-	asking    *provenance.Inquiry  // nil until the candidate is admitted
+	users     workspace.Users
+	planned   []Companion
+	guard     *guard              // nil until the watch has begun
+	asking    *provenance.Inquiry // nil until the candidate is admitted
 
 	// While legs run side by side, mu guards the results, the fields below and the caller's callbacks.
 	mu      sync.Mutex

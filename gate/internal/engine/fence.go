@@ -40,6 +40,9 @@ func raiseFence(_ context.Context, r *run) error {
 			if err := os.MkdirAll(path, 0o777); err != nil {
 				return fmt.Errorf("cannot create a writable folder: %w", err)
 			}
+			if err := r.users.Give(r.Manifest, path); err != nil {
+				return fmt.Errorf("cannot give a new writable folder to the legs' user: %w", err)
+			}
 		}
 	}
 	if r.Fence, err = chooseFence(r, len(existing) > 0); err != nil {
@@ -49,6 +52,9 @@ func raiseFence(_ context.Context, r *run) error {
 
 	err = errors.Join(preflight.Restorable(existing, r.Fence.Traits()), preflight.State(r.Gate, r.opts, r.Selected.Legs, r.Fence))
 	unchecked := preflight.Unchecked(r.Manifest, r.opts, r.Selected.Legs, r.Fence.Traits())
+	if len(r.Manifest.Services) > 0 && !r.Fence.GuardsPorts() {
+		unchecked = append(unchecked, "keeping legs from a server of the host's on a service's port")
+	}
 	if len(unchecked) == 0 || r.opts.AllowUnchecked {
 		r.Unchecked = unchecked
 		return err

@@ -81,6 +81,12 @@ func (l *legRun) start(ctx context.Context, w *workspace.Workspace, neverOrigina
 	if err == nil {
 		err = w.Prepare(ctx, r.Fence, r.guard.locks())
 	}
+	if err == nil && !w.SetUp {
+		if err = l.setUp(ctx, w); r.Refused() {
+			seen.Refused = true
+			return nil
+		}
+	}
 	if err == nil {
 		err = r.guard.arm(r.Mask(step.Name), step.Timeout)
 	}
@@ -96,7 +102,7 @@ func (l *legRun) start(ctx context.Context, w *workspace.Workspace, neverOrigina
 		seen.Routing, seen.Refused = routing, true
 		r.Refuse(judge.FirstRule(r.Gate, seen.Declared, refusal))
 	} else {
-		seen.Errors, l.fatal = append(seen.Errors, err), errors.Is(err, legs.ErrLost)
+		seen.Errors, l.fatal = append(seen.Errors, err), errors.Is(err, legs.ErrLost) || errors.Is(err, legs.ErrHostFull)
 	}
 	p := &process{step: step, workspace: w, outcome: outcome, inputs: inputs, Process: judge.Process{
 		Result: outcome.Result, Command: step.Command, Stdout: stdout, Stderr: stderr, Logs: outcome.Logs,
@@ -108,6 +114,10 @@ func (l *legRun) start(ctx context.Context, w *workspace.Workspace, neverOrigina
 	if p.Duration > 0 {
 		p.Differences = append(p.Differences, w.SeedDifferences(p.Result, stderr)...)
 		l.noteEffects(p)
+	}
+	if p.Exceeded.Limit != "" {
+		seen.Failures = append(seen.Failures, judge.OverLimit(p.Exceeded, step.Limits.Line))
+		return nil
 	}
 	if err != nil || seen.Refused || l.fatal {
 		return nil
@@ -134,6 +144,8 @@ func (l *legRun) inspect(p *process) {
 	if r.WritesRealState(r.Fence) {
 		refusals = append(refusals, judge.DryRunOnRealState(r.Gate, p.Route, p.outcome.Changes)...)
 	}
+	refused, err := r.checkServices(w, p.Services)
+	l.abandon(err)
 	breaches, err := r.guard.check(l.halt)
 	refusals = append(refusals, breaches...)
 	l.abandon(err)
@@ -148,7 +160,7 @@ func (l *legRun) inspect(p *process) {
 		}
 		r.Refuse(refusal)
 	}
-	if r.refuseChangedSubjects(declared.Name) || len(refusals) > 0 {
+	if r.refuseChangedSubjects(declared.Name) || len(refusals) > 0 || refused {
 		l.seen.Refused = true
 	}
 

@@ -16,8 +16,8 @@ import (
 
 // Plan takes the steps of [Run] that come before the fence, and writes nothing.
 // Beside the report it returns two diffs for each file that the rewrite changes:
-// the true one, and one that only marks the lines.
-func Plan(ctx context.Context, g *config.Gate, opts config.Options) (report *reports.Report, diffs, marked []string) {
+// the true one, and one that only marks the lines. Last come the commands that run before the legs.
+func Plan(ctx context.Context, g *config.Gate, opts config.Options) (report *reports.Report, diffs, marked []string, before []Companion) {
 	r := newRun(g, opts)
 	if r.Fail(r.begin(false)); !r.Stopped() {
 		r.Refuse(preflight.ReportDir(g, opts.ReportDir)...)
@@ -35,7 +35,7 @@ func Plan(ctx context.Context, g *config.Gate, opts config.Options) (report *rep
 		foreseeUntouched(r)
 	}
 	r.finish()
-	return r.publish(ctx), diffs, marked
+	return r.publish(ctx), diffs, marked, r.planned
 }
 
 // markSites returns a diff in which each rewritten line of a file, if it has any, names its constant.

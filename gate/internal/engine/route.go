@@ -17,10 +17,13 @@ import (
 // routeLegs routes every selected leg, so that none runs if any is refused.
 func routeLegs(_ context.Context, r *run) error {
 	m := r.Manifest
+	if err := r.findUsers(); err != nil {
+		return err
+	}
 	r.shared = r.newWorkspace(r.Candidate, workspace.Shared)
 	warnings, err := preflight.Stubs(m, r.Candidate.Program.Interpreter())
 	r.Warn(warnings...)
-	errs := []error{err}
+	errs := []error{err, r.routeCompanions()}
 	for _, i := range r.Selected.Legs {
 		leg := &m.Legs[i]
 		unfit := func(hint string, why any) {

@@ -54,6 +54,9 @@ func (s *schedule) round(ctx context.Context, suffix string) {
 	if !r.Fence.Traits().HoldsContent || r.WritesRealState(r.Fence) {
 		jobs = 1 // or nobody could tell whose write it was
 	}
+	if len(r.Manifest.Services) > 0 && !r.Fence.Traits().OwnNetwork {
+		jobs = 1 // or their services would vie for a port
+	}
 	slots := make(chan struct{}, min(jobs, len(r.Selected.Legs)))
 	var running sync.WaitGroup
 	defer running.Wait()
@@ -125,13 +128,15 @@ func (s *schedule) close(p pair) {
 func (r *run) newWorkspace(s *subject.Subject, name string) *workspace.Workspace {
 	return workspace.New(workspace.Base{
 		Gate: r.Gate, Scratch: r.scratch, Candidate: r.Candidate, Selected: r.Selected.Legs, ListRequests: r.opts.ListRequests != nil,
-		ShowDiff:   r.opts.ShowDiff != nil,
+		Users: r.users, ShowDiff: r.opts.ShowDiff != nil,
 		Disposable: r.opts.Disposable, OpenNetwork: r.keepsOpenNetwork(),
 	}, s, name)
 }
 
 // close keeps what a workspace knows of the candidate's constants, and removes it. It may be called twice.
 func (r *run) close(w *workspace.Workspace) {
+	_, err := r.stopServices(w)
+	r.Fail(err)
 	if w.IsCandidate() {
 		evidence, err := w.Evidence()
 		r.Fail(err)

@@ -62,6 +62,10 @@ func Unchecked(m *manifest.Manifest, opts config.Options, selected []int, fence 
 		if leg.Expect.Writes != nil && !fence.SeesWrites {
 			settings = append(settings, fmt.Sprintf("expect.writes of leg %q", leg.Name))
 		}
+		limits := legs.Limits{Memory: leg.Limits.Memory, Processes: leg.Limits.Processes, Disk: leg.Limits.Disk}
+		for _, name := range limits.Unheld(fence) {
+			settings = append(settings, fmt.Sprintf("limits.%s of leg %q", name, leg.Name))
+		}
 		if leg.HTTP && !fence.HoldsNetwork {
 			settings = append(settings, fmt.Sprintf("http of leg %q", leg.Name))
 		}

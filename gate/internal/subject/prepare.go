@@ -80,10 +80,19 @@ func (s *Subject) Exec(g *config.Gate, sandbox string) rewrite.Exec {
 // Env is what legs inherit, and those of the manifest's variables that decide which programs they find.
 func (s *Subject) Env(g *config.Gate, sandbox string) []string {
 	env := slices.Clone(g.Inherited)
+	for _, entry := range g.FileEnv {
+		if name, _, _ := strings.Cut(entry, "="); findsPrograms(name) {
+			env = append(env, entry)
+		}
+	}
 	for _, v := range (manifest.Leg{}).Expand(g.Manifest.Vars(s.Path(), sandbox, nil)).Env {
-		if v.Name == "PATH" || strings.HasSuffix(v.Name, "_VERSION") {
+		if findsPrograms(v.Name) {
 			env = append(env, v.Name+"="+v.Value)
 		}
 	}
 	return env
+}
+
+func findsPrograms(variable string) bool {
+	return variable == "PATH" || strings.HasSuffix(variable, "_VERSION")
 }

@@ -76,9 +76,13 @@ func (w *Workspace) observe(result legs.Result) (o Outcome, err error) {
 	o.Result = result
 	for _, tree := range w.trees {
 		changes, failed := tree.Next()
+		changes = slices.DeleteFunc(changes, func(c legs.Write) bool { return result.Services.Paths[c.Path] })
 		if o.Changes = append(o.Changes, changes...); failed != nil {
 			err = fmt.Errorf("cannot list what the leg changed: %w", failed)
 		}
+	}
+	for _, write := range result.Services.Writes {
+		w.made[write.Path] = w.made[write.Path] || write.Change == string(reports.ChangeCreated) && !write.Blocked
 	}
 	for _, write := range result.Writes {
 		if write.Blocked || !w.isTracked(write.Path) {

@@ -41,7 +41,9 @@ func (w *Workspace) SeedRealState(fence legs.Fence, watching *watch.Watch) error
 			seed, err = w.emptySeed(s)
 		}
 		if err == nil && seed != "" {
-			err = watching.Seed(s.Path, seed)
+			if err = watching.Seed(s.Path, seed); err == nil {
+				err = w.base.Users.Give(w.base.Manifest, files.Resolve(s.Path))
+			}
 		}
 		if err != nil {
 			return problem.New("check that the seed can be read and that this user may replace the state, or run under shadow",

@@ -25,7 +25,7 @@ func (w *Workspace) plantSeeds(ctx context.Context) error {
 		if s.SeedPath == "" || !w.traits.HasLayer {
 			continue
 		}
-		if err := plant(w.Files(), s.SeedPath, s.Path); err != nil {
+		if err := w.plant(s.SeedPath, s.Path); err != nil {
 			return problem.New("check that the seed can be read, and that this user may replace the state", "cannot seed %s: %v", s.Path, err)
 		}
 		planted = true
@@ -38,8 +38,9 @@ func (w *Workspace) plantSeeds(ctx context.Context) error {
 	return cmp.Or(err, w.Absorb(result))
 }
 
-// plant replaces what a view has at path by a copy of seed.
-func plant(view fs.FS, seed, path string) error {
+// plant replaces what legs see at path by a copy of seed.
+func (w *Workspace) plant(seed, path string) error {
+	view := w.Files()
 	// An open folder of the view leads into the layer. Below it, no name may be a link, which would lead out to the host.
 	path = files.ResolveIn(view, path)
 	above := filepath.Dir(path)
@@ -54,7 +55,7 @@ func plant(view fs.FS, seed, path string) error {
 	defer folder.Close()
 	handle := fmt.Sprint("/proc/self/fd/", folder.(*os.File).Fd())
 	inLayer, _ := files.Rebase(path, above, handle)
-	if err := replace(inLayer, files.Resolve(seed)); err != nil {
+	if err := cmp.Or(replace(inLayer, files.Resolve(seed)), w.base.Users.Give(w.base.Manifest, inLayer)); err != nil {
 		return errors.New(strings.ReplaceAll(err.Error(), handle, strings.TrimSuffix(above, "/")))
 	}
 	return nil

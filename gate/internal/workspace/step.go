@@ -3,6 +3,7 @@ package workspace
 import (
 	"strings"
 
+	"github.com/legate-ci/legate/gate/internal/config"
 	"github.com/legate-ci/legate/gate/internal/manifest"
 	"github.com/legate-ci/legate/legs"
 )
@@ -27,6 +28,11 @@ func (w *Workspace) Step(declared *manifest.Leg, original bool) Step {
 		Argv: leg.Argv, Shell: leg.Shell, Env: pairs(leg.Env), Vars: pairs(leg.ShellVars),
 		Dir: leg.Dir, Stdin: leg.Stdin, Timeout: leg.Timeout, Linger: leg.Linger,
 		Network: leg.Network != nil && *leg.Network, Stubs: w.stubs(leg.World),
+	}
+	command.User = w.base.Users[leg.User]
+	command.Limits = legs.Limits{Memory: leg.Limits.Memory, Processes: leg.Limits.Processes, Disk: leg.Limits.Disk}
+	if len(w.base.FileEnv) > 0 {
+		command.Env = append(config.Without(w.base.FileEnv, command.Env), command.Env...)
 	}
 	if leg.Kind == manifest.Import {
 		command.Import = &leg.Import

@@ -36,7 +36,8 @@ type Base struct {
 	Scratch   *legs.Scratch
 	Candidate *subject.Subject // the subject that the verdict is about
 	Selected  []int            // indexes of the legs that will run
-	ShowDiff  bool             // keep what [Workspace.Show] needs
+	Users     Users
+	ShowDiff  bool // keep what [Workspace.Show] needs
 	// ListRequests gives the legs that have no routes a server too, which refuses all.
 	ListRequests bool
 	// Disposable and OpenNetwork are as in [legs.Config].
@@ -52,6 +53,8 @@ type Workspace struct {
 	NoLoader error
 	// Paths is set once the workspace is prepared.
 	Paths Paths
+	// SetUp and Serving are for the caller: it has run setup, and it has services to stop.
+	SetUp, Serving bool
 
 	base  Base
 	rules legs.Rules
@@ -65,12 +68,14 @@ type Workspace struct {
 	build  func() error // builds the sandbox, once for each time that the fence is raised
 
 	// These are set once the workspace is prepared.
-	linked  []string       // the real paths that links in the seeds still lead to
-	losses  []rewrite.Loss // what the seeds lack, until a leg has been told
-	copies  *tamper.Files
-	shipped *tamper.Search
-	trees   []*tamper.Tree
-	viewer  *effects.Viewer // nil unless the run shows diffs
+	linked   []string       // the real paths that links in the seeds still lead to
+	losses   []rewrite.Loss // what the seeds lack, until a leg has been told
+	ownFiles []string       // what legate put in the sandbox, if legs have another user
+	owner    int            // the user that those were last given to
+	copies   *tamper.Files
+	shipped  *tamper.Search
+	trees    []*tamper.Tree
+	viewer   *effects.Viewer // nil unless the run shows diffs
 
 	// What steps have done so far.
 	made     map[string]bool // the paths that they created outside the sandbox
@@ -111,6 +116,7 @@ func (w *Workspace) Open(fence legs.Fence, hold []*os.File) (err error) {
 	m := w.base.Manifest
 	c := legs.Config{
 		Rules: w.rules, Fence: fence, Scratch: w.base.Scratch, Room: w.Name, Hold: hold,
+		Users: w.base.Users.others(), Services: len(m.Services) > 0,
 		Writable: m.Writable, Sockets: m.Sockets, ShortTemp: true, ReadsProc: w.readsProc(), Disposable: w.base.Disposable, OpenNetwork: w.base.OpenNetwork,
 		RouteEnv: func(route legs.Route, getenv func(string) string) []string {
 			return w.Sandbox.Env(route == legs.Original, getenv)
@@ -152,6 +158,9 @@ func (w *Workspace) Prepare(ctx context.Context, fence legs.Fence, hold []*os.Fi
 	if err := w.build(); err != nil {
 		return err
 	}
+	if err := w.listOwnFiles(); err != nil {
+		return err
+	}
 	if err := w.takeBaseline(); err != nil {
 		return err
 	}
@@ -160,6 +169,9 @@ func (w *Workspace) Prepare(ctx context.Context, fence legs.Fence, hold []*os.Fi
 
 // Run runs one step to its end, with the errors of [legs.Runner.Run], and looks at what it changed.
 func (w *Workspace) Run(ctx context.Context, step Step, stdout, stderr io.Writer) (Outcome, error) {
+	if err := w.handOver(step.Command.User); err != nil {
+		return Outcome{}, err
+	}
 	ends := w.logEnds()
 	result, err := w.runner.Run(ctx, step.Command, stdout, stderr)
 	outcome, unseen := w.observe(result)

@@ -81,6 +81,8 @@ type Launcher interface {
 type Handover struct {
 	Data  []byte
 	Files []int // descriptors, which are closed in legate once they are sent
+	// Services is added by the warden, if the spec has any. A fence with a listener puts their policy first.
+	Services *Services
 }
 
 // A Spec says what a fence is to hold. Its paths are absolute and free of links.
@@ -96,6 +98,7 @@ type Spec struct {
 	Stubs       []Cover      // in place in every view
 	State       []watch.Path // with no layer, legs really write these, and that is listed
 	Ports       []int        // legate's own on loopback, which legs may reach
+	Services    bool         // commands may go on beside the legs
 	Disposable  bool         // with no layer, writes to what is not protected really happen
 	OpenNetwork bool         // every server and socket may be reached
 	Copies      []Cover      // in place in a view with Copy

@@ -3,6 +3,7 @@ package proc
 import (
 	"errors"
 	"maps"
+	"os"
 	"slices"
 	"syscall"
 	"time"
@@ -33,10 +34,52 @@ func (c *child) reap() (living bool) {
 	return false
 }
 
+// reapOwn is reap, but takes no spared child for a living one.
+func (c *child) reapOwn() (living bool) {
+	if living = c.reap(); !living || !c.reaped || len(c.Spared) == 0 {
+		return living
+	}
+	// One listing can miss a process that forks and exits while it is made.
+	for range 2 {
+		if len(descendants(os.Getpid(), c.Spared)) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// terminate asks the command's processes to end, and moves their bytes until they have, or until the deadline.
+func (c *child) terminate(deadline time.Time) {
+	c.fds[slotStop].Fd = -1
+	c.close(slotExit)
+	if !c.reaped {
+		_ = syscall.Kill(-c.pid, syscall.SIGTERM)
+	}
+	for _, p := range descendants(os.Getpid(), c.Spared) {
+		if group, _ := syscall.Getpgid(p.pid); p.ours && (c.reaped || group != c.pid) {
+			_ = syscall.Kill(p.pid, syscall.SIGTERM)
+		}
+	}
+	for c.reap() && time.Now().Before(deadline) {
+		c.pump(time.Millisecond)
+	}
+}
+
+// KillChildren ends all that descends from this process, which must be a reaper, and counts what would not die.
+func KillChildren() (survivors int) {
+	if adoptsOrphans {
+		_, survivors = (&child{Parent: Parent{Reaper: true}, reaped: true}).killAll()
+	}
+	return survivors
+}
+
+// IsChildless reports whether it is known that nothing lives below a process.
+func IsChildless(pid int) bool { return adoptsOrphans && len(descendants(pid, nil)) == 0 }
+
 // leftSome reports whether anything lives that the command, which has ended, started.
 func (c *child) leftSome() bool {
 	if c.Reaper && adoptsOrphans {
-		return c.reap()
+		return c.reapOwn()
 	}
 	return syscall.Kill(-c.pid, 0) == nil
 }
@@ -44,7 +87,7 @@ func (c *child) leftSome() bool {
 // killAll ends the command and all that it started. It names each process
 // once, and leaves the command's own out.
 func (c *child) killAll() (killed []string, survivors int) {
-	if c.Reaper && adoptsOrphans && c.reaped && !c.reap() {
+	if c.Reaper && adoptsOrphans && c.reaped && !c.reapOwn() {
 		return nil, 0
 	}
 	seen := map[int]string{}
@@ -52,7 +95,7 @@ func (c *child) killAll() (killed []string, survivors int) {
 	for pause := 50 * time.Microsecond; ; pause = min(2*pause, reapEvery) {
 		var family []relative
 		if c.Reaper {
-			family = descendants()
+			family = descendants(os.Getpid(), c.Spared)
 		}
 		// A child's number cannot be reused before it is reaped here, so only
 		// children are signalled. Theirs become ours as they die.
@@ -67,7 +110,7 @@ func (c *child) killAll() (killed []string, survivors int) {
 		if !c.reaped || !c.Reaper || !adoptsOrphans {
 			_ = syscall.Kill(-c.pid, syscall.SIGKILL)
 		}
-		if !c.reap() {
+		if !c.reapOwn() {
 			return slices.Sorted(maps.Values(seen)), 0
 		}
 		if time.Now().After(giveUp) {

@@ -32,6 +32,8 @@ func pipe() (r, w int, err error) {
 	return p[0], p[1], err
 }
 
+func ownPipe(fd int, u *syscall.Credential) error { return unix.Fchown(fd, int(u.Uid), int(u.Gid)) }
+
 func childAttr(exitFD *int, reaper bool) *syscall.SysProcAttr {
 	// A new session takes the terminal away. A reaper has none, and its children are spared the cost.
 	attr := &syscall.SysProcAttr{PidFD: exitFD, Setsid: !reaper}
@@ -57,7 +59,8 @@ func processes() []int {
 	return pids
 }
 
-func descendants() []relative {
+// descendants lists what lives below a process, but for the spared and what is below them.
+func descendants(ancestor int, spared []int) []relative {
 	children := map[int][]relative{}
 	for _, pid := range processes() {
 		stat, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
@@ -66,7 +69,7 @@ func descendants() []relative {
 		fields := strings.Fields(string(stat[end+1:]))
 		const state, parent, threads = 0, 1, 17
 		// A process whose first thread alone has ended also shows as a zombie.
-		if len(fields) > threads && (fields[state] != "Z" || fields[threads] != "1") {
+		if len(fields) > threads && (fields[state] != "Z" || fields[threads] != "1") && !slices.Contains(spared, pid) {
 			ppid, _ := strconv.Atoi(fields[parent])
 			children[ppid] = append(children[ppid], relative{pid: pid, name: string(stat[bytes.IndexByte(stat, '(')+1 : end])})
 		}
@@ -78,7 +81,7 @@ func descendants() []relative {
 		}
 		delete(children, parent)
 	}
-	adopt(os.Getpid(), true)
+	adopt(ancestor, true)
 	for i := 0; i < len(family); i++ {
 		adopt(family[i].pid, false)
 	}

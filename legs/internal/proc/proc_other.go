@@ -31,8 +31,10 @@ func pipe() (r, w int, err error) {
 	return p[0], p[1], err
 }
 
+func ownPipe(int, *syscall.Credential) error { return nil }
+
 func childAttr(*int, bool) *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
 
-func descendants() []relative { return nil }
+func descendants(int, []int) []relative { return nil }
 
 func onMainThread() bool { return false }

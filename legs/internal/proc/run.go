@@ -3,6 +3,8 @@ package proc
 import (
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"syscall"
 	"time"
 
@@ -16,8 +18,12 @@ type Command struct {
 	Dir       string
 	Stdin     string
 	Timeout   time.Duration
-	Linger    time.Duration // how long what it leaves behind may go on, within Timeout
-	MaxOutput int64         // for each stream
+	Linger    time.Duration       // how long what it leaves behind may go on, within Timeout
+	MaxOutput int64               // for each stream
+	User      *syscall.Credential // nil for this process's own
+	// Grace is for a service: how long it has between SIGTERM and SIGKILL when it is stopped.
+	// Such a command lingers only if it exits with 0, as one that leaves a daemon does.
+	Grace time.Duration
 }
 
 // A Cause is why a process was ended before it exited.
@@ -28,6 +34,7 @@ const (
 	TimedOut Cause = iota + 1
 	Stopped
 	TooMuchOutput
+	OverLimit
 )
 
 // An Exit is how a process ended.
@@ -51,6 +58,12 @@ type Parent struct {
 	// and that its orphans come here. They are then all killed and counted.
 	// Otherwise only the command's process group is killed.
 	Reaper bool
+	// Spared are children of a reaper that are not the command's, nor is anything below them.
+	Spared []int
+	// Started, if set, is called once the command has.
+	Started func()
+	// Exceeded, if set, is shown the command's processes now and then, and ends them by returning true.
+	Exceeded func(pids []int) bool
 	// Buffer is scratch space for reading.
 	Buffer []byte
 }
@@ -72,14 +85,15 @@ const (
 // A child is one running command.
 type child struct {
 	Parent
-	pid     int
-	fds     [slots]unix.PollFd
-	stdin   string
-	budget  [slotStderr + 1]int64
-	status  syscall.WaitStatus
-	reaped  bool
-	cause   Cause
-	started time.Time
+	pid      int
+	fds      [slots]unix.PollFd
+	stdin    string
+	budget   [slotStderr + 1]int64
+	status   syscall.WaitStatus
+	reaped   bool
+	cause    Cause
+	started  time.Time
+	meterDue time.Time
 }
 
 // Run starts cmd on pipes and returns when it and all that it left behind are
@@ -99,9 +113,17 @@ func Run(cmd Command, parent Parent) (Exit, error) {
 	if err := c.start(cmd); err != nil {
 		return Exit{}, err
 	}
+	if c.Started != nil {
+		c.Started()
+	}
 	c.follow(c.started.Add(cmd.Timeout))
 	exit := Exit{Code: -1, Duration: time.Since(c.started)}
-	c.linger(c.started.Add(min(exit.Duration+cmd.Linger, cmd.Timeout)))
+	if cmd.Grace == 0 || c.status == 0 {
+		c.linger(c.started.Add(min(exit.Duration+cmd.Linger, cmd.Timeout)))
+	}
+	if cmd.Grace > 0 {
+		c.terminate(time.Now().Add(cmd.Grace))
+	}
 	exit.Killed, exit.Survivors = c.killAll()
 	for slot := slotStdout; slot <= slotStderr; slot++ {
 		c.drain(slot)
@@ -137,6 +159,12 @@ func (c *child) start(cmd Command) error {
 		}
 		c.fds[slot].Fd = int32(ours)
 		theirs = append(theirs, uintptr(its))
+		// Only a pipe's owner can open it again, as /dev/stderr.
+		if u := cmd.User; u != nil {
+			if err := ownPipe(its, u); err != nil {
+				return fmt.Errorf("cannot run as the user %d: %w", u.Uid, err)
+			}
+		}
 	}
 	c.fds[slotStdin].Events = unix.POLLOUT
 	if c.stdin == "" {
@@ -147,8 +175,12 @@ func (c *child) start(cmd Command) error {
 
 	exitFD := -1
 	c.started = time.Now()
-	pid, err := Start(path, cmd.Argv, cmd.Env, cmd.Dir, theirs, childAttr(&exitFD, c.Reaper))
-	if err != nil {
+	attr := childAttr(&exitFD, c.Reaper)
+	attr.Credential = cmd.User
+	pid, err := Start(path, cmd.Argv, cmd.Env, cmd.Dir, theirs, attr)
+	if cmd.User != nil && errors.Is(err, fs.ErrPermission) {
+		return fmt.Errorf("cannot run %s in %s as the user %d: %w; that user must be able to reach both, and legate to change users", path, cmd.Dir, cmd.User.Uid, err)
+	} else if err != nil {
 		return explain(err, path, cmd.Dir)
 	}
 	c.pid, c.fds[slotExit].Fd, c.fds[slotStop].Fd = pid, int32(exitFD), int32(c.Stop)
@@ -162,6 +194,9 @@ func (c *child) follow(deadline time.Time) {
 		if c.fds[slotExit].Fd < 0 {
 			wait = min(wait, time.Millisecond) // no descriptor will announce the exit
 		}
+		if c.Exceeded != nil {
+			wait = min(wait, time.Until(c.meterDue))
+		}
 		stopped := c.pump(wait)
 		c.reap()
 		switch {
@@ -170,8 +205,28 @@ func (c *child) follow(deadline time.Time) {
 			c.cause = Stopped
 		case time.Now().After(deadline):
 			c.cause = TimedOut
+		case c.overLimit():
+			c.cause = OverLimit
 		}
 	}
+}
+
+// overLimit takes a reading, if one is due. However many processes the host has,
+// readings take no more than a fifth of the time.
+func (c *child) overLimit() bool {
+	const least = 5 * time.Millisecond
+	if c.Exceeded == nil || time.Now().Before(c.meterDue) {
+		return false
+	}
+	began := time.Now()
+	var pids []int
+	for _, p := range descendants(os.Getpid(), c.Spared) {
+		pids = append(pids, p.pid)
+	}
+	pause := max(least, 4*time.Since(began))
+	over := len(pids) > 0 && c.Exceeded(pids)
+	c.meterDue = time.Now().Add(pause)
+	return over
 }
 
 // linger goes on moving bytes while what the process left behind lives, until the deadline.
@@ -180,6 +235,8 @@ func (c *child) linger(deadline time.Time) {
 	for pause := time.Duration(0); c.cause == 0 && time.Now().Before(deadline) && c.leftSome(); pause = min(pause+time.Millisecond, reapEvery) {
 		if c.pump(min(time.Until(deadline), pause)) {
 			c.cause = Stopped
+		} else if c.overLimit() {
+			c.cause = OverLimit
 		}
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/legate-ci/legate/legs/internal/fence"
+	"github.com/legate-ci/legate/legs/internal/meter"
 	"github.com/legate-ci/legate/legs/internal/proc"
 	"github.com/legate-ci/legate/legs/internal/wire"
 )
@@ -34,12 +35,21 @@ type setup struct {
 	Keep     bool   // leave the scratch folder behind even if legate is killed
 }
 
-// A request runs a command. With no command it stops the running one, if any.
-type request struct {
+// A Job is a command, and how it is to be run.
+type Job struct {
 	Command proc.Command
 	View    fence.View
-	Routing *fence.Routing // for the commands that follow
-	Quit    bool
+	Limits  meter.Limits
+	Network bool   // it has asked for the host's network, whether or not the fence has a choice
+	Service string // the name under which it goes on beside later commands, if it does
+}
+
+// A request runs a command. With no command it stops the running one, if any.
+type request struct {
+	Job
+	StopServices bool
+	Routing      *fence.Routing // for the commands that follow
+	Quit         bool
 }
 
 // A reply carries output, or ends a setup or a request.

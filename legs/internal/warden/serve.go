@@ -16,8 +16,12 @@ import (
 func init() {
 	if len(os.Args) == 2 && os.Args[0] == processName {
 		if f, known := registry.Named(os.Args[1]); known {
-			serve(f.Enforcer())
+			serve(f.Enforcer(), f.Traits())
 		}
+		syscall.Exit(0)
+	}
+	if len(os.Args) == 1 && os.Args[0] == keeperName {
+		keep()
 		syscall.Exit(0)
 	}
 }
@@ -36,6 +40,11 @@ type server struct {
 	outside   thread    // the main one, which no fence holds
 	done      chan bool // true if legate said goodbye
 	buffer    []byte
+	traits    fence.Traits
+	root      int // as [fence.Enforcer.Describe] gives it
+
+	services *fence.Services // nil unless some are expected
+	kept     []*kept
 }
 
 // A thread does the work that it is sent, in order, and never ends.
@@ -59,10 +68,10 @@ func (t thread) begin(work func() error) (wait func() error) {
 	return func() error { return <-result }
 }
 
-func serve(enforcer fence.Enforcer) {
+func serve(enforcer fence.Enforcer, traits fence.Traits) {
 	s := &server{
 		conn: newConn(controlFD), enforcer: enforcer, launchers: map[fence.View]thread{}, spare: newThread(),
-		outside: make(thread), done: make(chan bool), buffer: make([]byte, 64<<10),
+		outside: make(thread), done: make(chan bool), buffer: make([]byte, 64<<10), traits: traits, root: -1,
 	}
 	if s.prepare() != nil {
 		return
@@ -91,7 +100,10 @@ func (s *server) prepare() error {
 	if gone := s.receive(&s.setup); gone != nil {
 		return gone
 	}
-	if err = cmp.Or(err, s.enforcer.Configure(s.setup.Spec, fence.Handover{Data: s.setup.Handover, Files: handedOver})); err == nil {
+	if s.setup.Spec.Services {
+		s.services = &fence.Services{}
+	}
+	if err = cmp.Or(err, s.enforcer.Configure(s.setup.Spec, fence.Handover{Data: s.setup.Handover, Files: handedOver, Services: s.services})); err == nil {
 		entered := s.spare.begin(s.enforcer.Enter) // part of the proof that the fence works here
 		err = cmp.Or(s.enforcer.Build(), isolated(), entered())
 	}
@@ -100,7 +112,7 @@ func (s *server) prepare() error {
 	if err != nil {
 		ready.Error = err.Error()
 	} else if root, gaps := s.enforcer.Describe(); root >= 0 {
-		attached, ready.Gaps = []int{root}, gaps
+		s.root, attached, ready.Gaps = root, []int{root}, gaps
 		if router, ok := s.enforcer.(fence.Router); ok {
 			attached = append(attached, router.Gateway()...)
 		}
@@ -129,7 +141,7 @@ func (s *server) launcher(view fence.View, self thread) (t thread, err error) {
 	default:
 		t, s.spare = s.spare, nil
 	}
-	steps = append(steps, func() error { return s.enforcer.Confine(view) })
+	steps = append(steps, func() error { return s.enforcer.Confine(view) }, s.listenForServices)
 	for _, step := range steps {
 		if t != self {
 			step = t.begin(step)
@@ -149,12 +161,14 @@ func (s *server) serveFrom(self thread, req request) {
 		if router, ok := s.enforcer.(fence.Router); ok && req.Routing != nil {
 			router.Route(*req.Routing)
 		}
-		if req.Command.Argv != nil { // else a stop that came too late
+		if req.StopServices {
+			err = s.send(s.collect(s.stopServices(), nil))
+		} else if req.Command.Argv != nil { // else a stop that came too late
 			switch t, failed := s.launcher(req.View, self); {
 			case failed != nil:
 				err = s.send(&reply{Error: failed.Error()})
 			case t == self:
-				err = s.send(s.run(req.Command))
+				err = s.send(s.run(req.Job))
 			default:
 				t <- func() { s.serveFrom(t, req) }
 				return
@@ -164,15 +178,24 @@ func (s *server) serveFrom(self thread, req request) {
 			break
 		}
 	}
+	s.stopServices()
 	s.done <- req.Quit
 }
 
-func (s *server) run(cmd proc.Command) *reply {
+func (s *server) run(job Job) *reply {
 	if s.in.Buffered() > 0 { // the stop came with the request
 		return &reply{Outcome: Outcome{Exit: proc.Exit{Code: -1, Cause: proc.Stopped}}}
 	}
-	exit, err := proc.Run(cmd, proc.Parent{
-		Stop: s.fd, Reaper: true, Buffer: s.buffer,
+	if s.services != nil {
+		s.services.SetOpen(job.Network)
+	}
+	var end Outcome
+	if job.Service != "" {
+		return s.collect(end, s.startService(job.Service, job.Command))
+	}
+	exceeded := s.newMeter(job.Limits, &end.Exceeded)
+	exit, err := proc.Run(job.Command, proc.Parent{
+		Stop: s.fd, Reaper: true, Buffer: s.buffer, Spared: s.keepers(), Exceeded: exceeded,
 		Output: func(fd int, p []byte) error {
 			if enforcer, ok := s.enforcer.(fence.Overhearer); ok {
 				enforcer.Overhear(p)
@@ -180,8 +203,22 @@ func (s *server) run(cmd proc.Command) *reply {
 			return s.queue(&reply{Stream: fd, Output: p})
 		},
 	})
+	if end.Exit = exit; exceeded != nil && exit.Cause != proc.OverLimit {
+		exceeded(nil) // what it wrote since the last reading
+	}
+	return s.collect(end, err)
+}
+
+// collect adds to how a command ended what the fence saw, and what became of the services.
+func (s *server) collect(outcome Outcome, err error) *reply {
 	seen, collectErr := s.enforcer.Collect(func(work func() error) error { return s.outside.begin(work)() })
-	end := &reply{Outcome: Outcome{exit, seen}}
+	if s.services != nil {
+		denied := s.services.Log.Take()
+		seen.Effects, seen.Differences = append(seen.Effects, denied.Effects...), append(seen.Differences, denied.Differences...)
+		outcome.Services, outcome.ServicePaths = append(outcome.Services, s.reportServices(false)...), s.services.TakePaths()
+	}
+	outcome.Seen = seen
+	end := &reply{Outcome: outcome}
 	if err = cmp.Or(err, collectErr); err != nil {
 		end.Error = err.Error()
 	}

@@ -32,13 +32,19 @@ func Spawn(f fence.Fence) (*Warden, error) {
 // Start creates the process, which waits to be greeted. Only a fence's Launch calls it.
 func (w *Warden) Start(attr *syscall.SysProcAttr) (pid int, err error) {
 	attr.Setsid = true // so that neither it nor a leg has a terminal
+	w.pid, w.conn, err = startSelf([]string{processName, w.fence.Name()}, attr)
+	return w.pid, err
+}
+
+// startSelf starts this program under another name, and returns the socket that leads to it.
+func startSelf(argv []string, attr *syscall.SysProcAttr) (pid int, c *conn, err error) {
 	self, err := proc.Self()
 	if err != nil {
-		return 0, err
+		return 0, nil, err
 	}
 	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
 	if err != nil {
-		return 0, err
+		return 0, nil, err
 	}
 	defer null.Close()
 
@@ -50,15 +56,14 @@ func (w *Warden) Start(attr *syscall.SysProcAttr) (pid int, err error) {
 	}
 	syscall.ForkLock.RUnlock()
 	if err != nil {
-		return 0, err
+		return 0, nil, err
 	}
 	defer unix.Close(ends[1])
 
 	fds := []uintptr{null.Fd(), null.Fd(), null.Fd(), controlFD: uintptr(ends[1])}
-	if w.pid, err = proc.Start(self, []string{processName, w.fence.Name()}, nil, "/", fds, attr); err != nil {
+	if pid, err = proc.Start(self, argv, nil, "/", fds, attr); err != nil {
 		_ = unix.Close(ends[0])
-		return 0, err
+		return 0, nil, err
 	}
-	w.conn = newConn(ends[0])
-	return w.pid, nil
+	return pid, newConn(ends[0]), nil
 }

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/legate-ci/legate/legs/internal/fence"
+	"github.com/legate-ci/legate/legs/internal/meter"
 	"github.com/legate-ci/legate/legs/internal/proc"
 	"github.com/legate-ci/legate/legs/internal/rootfs"
 )
@@ -38,6 +39,10 @@ type Warden struct {
 type Outcome struct {
 	proc.Exit
 	fence.Seen
+	Exceeded meter.Excess
+	// Services lists those with a new fault, and ServicePaths the paths whose changes are not the command's.
+	Services     []Service
+	ServicePaths []string
 }
 
 // SetUp has the fence built, and does not wait for it. The warden keeps the held
@@ -89,10 +94,19 @@ func (w *Warden) TakeGateway() (sockets []*os.File) {
 // Route says what becomes of connections from now on. A dead warden shows in the next run.
 func (w *Warden) Route(routing fence.Routing) { _ = w.send(&request{Routing: &routing}) }
 
-// Run runs cmd and returns when all its processes are dead. A writer's error
+// StopServices ends the services, and lists them all.
+func (w *Warden) StopServices() (Outcome, error) {
+	return w.ask(context.Background(), &request{StopServices: true}, io.Discard, io.Discard)
+}
+
+// Run runs a job and returns when all its processes are dead. A writer's error
 // or the end of ctx stops it; the outcome still says what it wrote.
-func (w *Warden) Run(ctx context.Context, cmd proc.Command, view fence.View, stdout, stderr io.Writer) (Outcome, error) {
-	if w.send(&request{Command: cmd, View: view}) != nil {
+func (w *Warden) Run(ctx context.Context, job Job, stdout, stderr io.Writer) (Outcome, error) {
+	return w.ask(ctx, &request{Job: job}, stdout, stderr)
+}
+
+func (w *Warden) ask(ctx context.Context, req *request, stdout, stderr io.Writer) (Outcome, error) {
+	if w.send(req) != nil {
 		return Outcome{}, ErrLost
 	}
 	stopped := make(chan struct{})

@@ -31,6 +31,7 @@ type enforcer struct {
 	abi              int // Landlock's
 	log              fence.Log
 	network          reach.Network
+	services         reach.Services
 
 	views atomic.Int32 // how many have been confined
 	// sharedMemoryIsOpen reports whether legs may make files in the folder for shared memory.
@@ -55,7 +56,8 @@ func (Fence) Probe(scratch string) (bool, error) {
 	return true, proc.OnThrowawayThread(func() error { return e.Confine(fence.View{}) })
 }
 
-func (e *enforcer) Configure(spec fence.Spec, _ fence.Handover) (err error) {
+func (e *enforcer) Configure(spec fence.Spec, handover fence.Handover) (err error) {
+	e.services = reach.Services{Services: handover.Services, Traits: Fence{}.Traits()}
 	e.spec, e.denied, e.changed, e.made = spec, map[string]fence.Write{}, newTracker(), map[string]bool{}
 	e.network.Log, e.network.Spec = &e.log, spec
 	if e.abi, err = landlock.ABI(); err != nil {
@@ -100,7 +102,7 @@ func (e *enforcer) Confine(view fence.View) error {
 	probe := filepath.Join(e.spec.Scratch, "seccomp-probe")
 	listener := notify.Listener{
 		Policies: []notify.Policy{
-			e.filePolicy(), e.bindPolicy(), e.flagsPolicy(), e.commandPolicy(append(view.OwnStubs(), e.spec.Stubs...)), e.systemPolicy(), e.ipcPolicy(),
+			e.services.Policy(), e.filePolicy(), e.bindPolicy(), e.flagsPolicy(), e.commandPolicy(append(view.OwnStubs(), e.spec.Stubs...)), e.systemPolicy(), e.ipcPolicy(),
 			signals.Policy(), e.network.Policy(view),
 		},
 		Foreign: e.denyForeign,

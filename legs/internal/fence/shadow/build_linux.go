@@ -46,7 +46,8 @@ type World struct {
 	mounted chan struct{} // closed once the view is whole, or known to be broken
 	broken  error
 
-	log fence.Log
+	log      fence.Log
+	services *fence.Services
 
 	hearing
 	backings      map[uint64]backing // by the number of the mount
@@ -64,6 +65,7 @@ func (Fence) Enforcer() fence.Enforcer {
 func (w *World) Configure(spec fence.Spec, handover fence.Handover) error {
 	w.plan.Spec, w.stage, w.root = spec, spec.Private, spec.Private+"/root"
 	w.reach.Log, w.reach.Root, w.reach.Spec, w.pids = &w.log, w.root, spec, unusedPIDs()
+	w.services = handover.Services
 	if err := wire.Read(bytes.NewReader(handover.Data), &w.plan.rights); err != nil {
 		return err
 	}

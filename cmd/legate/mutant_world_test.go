@@ -1,0 +1,26 @@
+package main_test
+
+// worldMutants are the guards of user, env_file, setup, services and limits.
+func worldMutants() []mutant {
+	const engine, reach, meter = "gate/internal/engine/", "legs/internal/notify/reach/services_linux.go", "legs/internal/meter/"
+	user, port, limits := scripted("world/user"), scripted("world/service-port"), scripted("world/limits")
+	services, faults := scripted("world/services"), scripted("world/service-faults")
+	return []mutant{
+		{"user/ids", "legs/internal/proc/run.go", "attr.Credential = cmd.User", "", user},
+		{"user/others", "legs/internal/tree/admit_linux.go", "add(others, 0, nobody)", "add(others, unix.X_OK, nobody)", user},
+		{"user/needs-root", engine + "users.go", "caller != 0 && caller != u.UID", "caller < 0", scripted("world/user-needs-root")},
+		{"env-file/masked", "gate/internal/config/config.go", "hiddenValues(m, fileEnv)", "hiddenValues(m, nil)", scripted("world/env-file")},
+		{"setup/failure", engine + "services.go", `if why := judge.Unsuccessful(p); why != "" {`, "if why := judge.Unsuccessful(p); false {", faults},
+		{"service/death", engine + "services.go", `if s.Fault != "" {`, "if false {", faults},
+		{"service/spared", "legs/internal/warden/serve.go", "Spared: s.keepers(),", "", services},
+		{"service/no-effect", "legs/services.go", "s.Paths[path] = true", "s.Paths[path] = false", services},
+		{"service/breach", engine + "services.go", "legs.Result{Writes: did.Writes, Moves: did.Moves}", "legs.Result{}", scripted("world/service-breach")},
+		{"service/taken-port", reach, "case !s.Traits.OwnNetwork && s.isTaken(call, protocol, at):", "case false:", port},
+		{"service/hosts-server", reach, "unheld := !s.Traits.HoldsNetwork &&", "unheld := false &&", port},
+		{"service/open-network", reach, "misses := s.Traits.OwnNetwork &&", "misses := false &&", port},
+		{"limits/failure", engine + "leg.go", `if p.Exceeded.Limit != "" {`, "if false {", limits},
+		{"limits/layer", "legs/internal/warden/limits.go", "bytes += storer.Stored()", "_ = storer", limits},
+		{"limits/shared-pages", meter + "meter_linux.go", "if bytes <= limit {", "if bytes >= 0 || limit > 0 {", limits},
+		{"limits/reserve", meter + "reserve.go", "total > 0 && free < least", "total < 0 && free < least", scripted("world/reserve")},
+	}
+}

@@ -1,0 +1,37 @@
+package envfile
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func TestFilesAreReadAsPeopleSaveThem(t *testing.T) {
+	for text, want := range map[string]string{
+		"":                                   "",
+		"\ufeffA=1\r\n\r\nB=2":               "A=1|B=2",
+		"\xff\xfeA\x00=\x001\x00":            "A=1",
+		"## it's a#comment\nexport A=1 # b":  "A=1",
+		"A=\"b c\"\nB='$d #e'\nC = f g\nD=":  "A=b c|B=$d #e|C=f g|D=",
+		"A=pass#word\nB=#fff\nC=a##b #c#d\n": "A=pass#word|B=#fff|C=a##b",
+		"A=1\nA=café":                        "A=café",
+		"A=1\n\nsecret\n":                    "env:3: missing =",
+		"A='secret\n":                        "env:1: unmatched '",
+		"A=café # b":                         "env:1: a comment follows a value that does not end in ASCII: put the comment on a line of its own",
+		strings.Repeat("\n", maxSize+1):      "env is not a regular file of at most 1 MiB",
+	} {
+		dir := t.TempDir()
+		if err := os.WriteFile(filepath.Join(dir, "env"), []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		env, err := Read(filepath.Join(dir, "env"))
+		got := strings.Join(env, "|")
+		if err != nil {
+			got = strings.TrimPrefix(err.Error(), dir+"/")
+		}
+		if got != want {
+			t.Errorf("%.40q gives %q, want %q", text, got, want)
+		}
+	}
+}

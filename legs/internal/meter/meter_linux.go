@@ -1,0 +1,89 @@
+package meter
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/legate-ci/legate/legs/internal/notify"
+	"github.com/legate-ci/legate/watch/files"
+)
+
+// SeesProcesses says that memory and processes can be measured on this system.
+const SeesProcesses = true
+
+// sum adds up some of the figures in a file of "Name: 12 kB" lines, in bytes. It is false if the file lacks the first.
+func sum(path string, names ...string) (bytes int64, ok bool) {
+	text, _ := os.ReadFile(path)
+	for i, name := range names {
+		_, rest, found := strings.Cut("\n"+string(text), "\n"+name+":")
+		figure, _, _ := strings.Cut(rest, "kB")
+		kilobytes, _ := strconv.ParseInt(strings.TrimSpace(figure), 10, 64)
+		bytes, ok = bytes+kilobytes<<10, ok || found && i == 0
+	}
+	return bytes, ok
+}
+
+// HostMemory returns how much memory the host has, and how much more it can give out. Both are 0 if that is not known.
+func HostMemory() (total, available int64) {
+	available, known := sum("/proc/meminfo", "MemAvailable")
+	if known {
+		total, _ = sum("/proc/meminfo", "MemTotal")
+	}
+	return total, available
+}
+
+// memory is what processes hold that the kernel could not drop. The quick figure counts
+// a shared page once for each process, so above the limit the exact one is taken.
+func memory(root string, pids []int, limit int64) (bytes int64) {
+	quick := make([]int64, len(pids))
+	for i, pid := range pids {
+		quick[i], _ = sum(fmt.Sprintf("%s/proc/%d/status", root, pid), "RssAnon", "RssShmem", "VmSwap")
+		bytes += quick[i]
+	}
+	if bytes <= limit {
+		return bytes
+	}
+	for i, pid := range pids {
+		insist(root, pid, func() bool {
+			exact, ok := sum(fmt.Sprintf("%s/proc/%d/smaps_rollup", root, pid), "Pss_Anon", "Pss_Shmem", "SwapPss")
+			if !ok { // it may have ended since
+				exact, _ = sum(fmt.Sprintf("%s/proc/%d/status", root, pid), "RssAnon", "RssShmem", "VmSwap")
+			}
+			bytes, quick[i] = bytes+exact-quick[i], exact
+			return ok
+		})
+	}
+	return bytes
+}
+
+// unnamed is the size of the open files that no folder lists, such as those of tmpfile(3).
+func unnamed(root string, pids []int) (bytes int64) {
+	counted := map[files.ID]bool{}
+	for _, pid := range pids {
+		folder := fmt.Sprintf("%s/proc/%d/fd/", root, pid)
+		insist(root, pid, func() bool {
+			entries, err := os.ReadDir(folder)
+			readable := err == nil
+			for _, entry := range entries {
+				var st unix.Stat_t
+				readable = unix.Stat(folder+entry.Name(), &st) == nil && readable
+				if id := (files.ID{Dev: st.Dev, Ino: st.Ino}); st.Mode&unix.S_IFMT == unix.S_IFREG && st.Nlink == 0 && !counted[id] {
+					bytes, counted[id] = bytes+st.Blocks*512, true
+				}
+			}
+			return readable
+		})
+	}
+	return bytes
+}
+
+// insist reads about a process, and if that fails again as its user: root in a container may not look into it.
+func insist(root string, pid int, read func() bool) {
+	if !read() {
+		notify.AsOwner(root, pid, func() { read() })
+	}
+}
