@@ -37,7 +37,7 @@ var (
 	varying = regexp.MustCompile(`\b\d+(\.\d+)? ?m?s\b|\d{4}-\d\d-\d\d(T[\d:]+Z)?`)
 )
 
-func TestCookbook(t *testing.T) { followPage(t, "docs/cookbook.md", 7) }
+func TestCookbook(t *testing.T) { followPage(t, "docs/cookbook.md", 10) }
 
 func TestReadme(t *testing.T) { followPage(t, "README.md", 1) }
 
