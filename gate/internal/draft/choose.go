@@ -10,16 +10,15 @@ import (
 	"github.com/legate-ci/legate/watch/files"
 )
 
-// mostClues bounds the written paths that are looked for in the source.
-const mostClues = 50
-
 // Choose settles what to rewrite, protect, list as state and expect, from the source and
 // from what a run wrote. It starts afresh on each call.
 func (d *Draft) Choose() {
 	d.Rewrite, d.State, d.Protect, d.Allowed, d.Checks = nil, nil, nil, nil, nil
-	d.nameLiterals()
 	// A run that did its work is believed, since a strict gate fails on a destination that no leg touches.
 	believed := d.Worked()
+	if !d.Ran {
+		d.nameLiterals()
+	}
 	chosen, unheld := map[*constant]bool{}, []Write(nil)
 	for _, c := range d.constants {
 		chosen[c] = !believed && c.Written && d.usable(c)
@@ -58,8 +57,9 @@ func (d *Draft) Choose() {
 // built from a rewritten one, and those that this run did not come to.
 func (d *Draft) chooseProtected(chosen map[*constant]bool) {
 	for _, c := range d.constants {
-		// A relative path may be used after a chdir, and then lies elsewhere.
-		unreached := c.Written && d.usable(c) && !d.isRelative(c)
+		// A relative path may be used after a chdir, and then lies elsewhere. One that an argument names is an input.
+		unreached := c.Written && d.usable(c) && !d.isRelative(c) &&
+			!slices.ContainsFunc(d.argumentPaths(), func(arg string) bool { return files.Within(arg, d.resolve(c.path)) })
 		cache := c.Written && c.path != "" && !c.demoted && refersTo(c.Value, "XDG_CACHE_HOME")
 		if !chosen[c] && !unreached && !cache || isTemporary(c.path) || d.guards(c.path) || d.tooBroad(c.path) {
 			continue
@@ -146,18 +146,9 @@ func (d *Draft) follows(c *constant, chosen map[*constant]bool) bool {
 }
 
 // nameLiterals makes up a constant for each written path that the source spells out:
-// the rewrite redirects literals too.
+// the rewrite redirects literals too, and needs no shadow fence.
 func (d *Draft) nameLiterals() {
-	paths := d.writtenLiterals()
-	for _, w := range d.writes[:min(len(d.writes), mostClues)] {
-		for path := w.Path; d.holders(w) == nil && !d.isArgument(w.Path) && !d.tooBroad(path); path = filepath.Dir(path) {
-			if d.spells(path) {
-				paths = appendNew(paths, path)
-				break
-			}
-		}
-	}
-	for _, path := range paths {
+	for _, path := range d.writtenLiterals() {
 		if slices.ContainsFunc(d.constants, func(c *constant) bool { return c.path == filepath.Clean(path) }) || d.tooBroad(filepath.Clean(path)) {
 			continue
 		}

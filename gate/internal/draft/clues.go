@@ -168,11 +168,6 @@ func (s *Script) writtenLiterals() (paths []string) {
 	return paths
 }
 
-// spells reports whether the source has a literal that is path.
-func (s *Script) spells(path string) bool {
-	return s.uses(path, `(?m)^[^#\n]*(^|[\s"'=>])`+regexp.QuoteMeta(strings.ToValidUTF8(path, ""))+`/?(["'\s;)]|$)`)
-}
-
 // calls reports whether the script appears to run a command.
 func (s *Script) calls(command string) bool {
 	if s.Language == "shell" {
@@ -192,9 +187,15 @@ func (d *Draft) chooseStubs() {
 	if d.calls("rsync") && d.mentions(`@[\w.${}-]+:|\w\.[a-z]+:[\w/]|\$\{?\w*(?i:host)\}?"?:|rsync://`) {
 		d.Stubs = append(d.Stubs, "rsync")
 	}
-	if len(d.Stubs) > 0 {
-		d.Note("no file fence holds %s, so legs get silent stubs: give those the stdout that the script needs, and check their use with expect.calls", some(d.Stubs))
+}
+
+// FreeLocalRsync takes the stub from rsync if its calls named no other host, and reports whether it did.
+func (d *Draft) FreeLocalRsync(calls string) bool {
+	if calls == "" || regexp.MustCompile(`(^|\s)[^-/\s][^/\s]*:`).MatchString(calls) {
+		return false
 	}
+	d.Stubs = slices.DeleteFunc(d.Stubs, func(stub string) bool { return stub == "rsync" })
+	return true
 }
 
 func isComment(line string) bool {

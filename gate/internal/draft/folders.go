@@ -1,6 +1,7 @@
 package draft
 
 import (
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -83,18 +84,27 @@ func (d *Draft) inputFolders() []string {
 func isHuge(path string) bool {
 	const mostBytes, mostFiles = 256 << 20, 20_000
 	var bytes, count int64
-	_ = filepath.WalkDir(files.Resolve(path), func(_ string, entry fs.DirEntry, err error) error {
-		if err == nil {
-			if info, err := entry.Info(); err == nil {
-				bytes, count = bytes+info.Size(), count+1
-			}
-		}
-		if bytes > mostBytes || count > mostFiles {
-			return fs.SkipAll
-		}
-		return nil
+	walk(path, func(_ string, stamp files.Stamp) bool {
+		bytes, count = bytes+stamp.Size, count+1
+		return bytes <= mostBytes && count <= mostFiles
 	})
 	return bytes > mostBytes || count > mostFiles
+}
+
+// walk visits what a path matches, and all that is below that, for as long as visit returns true.
+// It passes over what cannot be read.
+func walk(pattern string, visit func(path string, stamp files.Stamp) bool) {
+	roots, _ := filepath.Glob(asGlob(pattern)) // the pattern is well formed
+	for _, root := range roots {
+		if filepath.WalkDir(files.Resolve(root), func(path string, _ fs.DirEntry, _ error) error {
+			if stamp, err := files.Lstat(path); err == nil && !visit(path, stamp) {
+				return io.EOF
+			}
+			return nil
+		}) != nil {
+			return
+		}
+	}
 }
 
 // chooseData finds the files that the script reads beside itself, which its copy needs beside it too.

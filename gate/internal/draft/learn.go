@@ -11,6 +11,7 @@ import (
 // Suspects names the constants that a run should be asked about, the likeliest
 // first, since it wrote paths that no known constant is.
 func (d *Draft) Suspects() (names []string) {
+	const mostClues = 50
 	var loose []string // how the source might spell those paths
 	holding := map[*constant]bool{}
 	for _, w := range d.writes[:min(len(d.writes), 20*mostClues)] {
@@ -115,8 +116,11 @@ func (d *Draft) NoteUnset() {
 	}
 }
 
-// NoteDoubts says which constants were left out.
+// NoteDoubts says which commands are stubs, and which constants were left out.
 func (d *Draft) NoteDoubts() {
+	if len(d.Stubs) > 0 {
+		d.Note("no file fence holds %s, so legs get silent stubs: give those the stdout that the script needs", some(d.Stubs))
+	}
 	if d.Worked() {
 		return // the run has shown what the script writes
 	}

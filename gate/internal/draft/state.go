@@ -1,7 +1,7 @@
 package draft
 
 import (
-	"io/fs"
+	"cmp"
 	"maps"
 	"os"
 	"path/filepath"
@@ -61,11 +61,23 @@ func (d *Draft) rootOf(pattern string, whole map[string]bool, arguments []string
 			root = path
 		case strings.Contains(name, wild):
 			root = parent(path)
+		case !slices.Contains(arguments, path) && generation(name) > 0: // tomorrow's rotation has one more
+			root = filepath.Join(parent(path), name[:generation(name)]+wild)
 		case (whole[path] || name == ".git" || slices.Contains(arguments, path)) && !d.tooBroad(path):
 			root = path
 		}
 	}
 	return root
+}
+
+// generation returns where the number starts in a name such as daily.0 or app.log.1.gz, or else 0.
+func generation(name string) int {
+	for i := 1; i+1 < len(name); i++ {
+		if name[i] == '.' && '0' <= name[i+1] && name[i+1] <= '9' && (i+2 == len(name) || name[i+2] == '.') {
+			return i + 1
+		}
+	}
+	return 0
 }
 
 // gather sorts roots, and lets a folder stand for those that crowd it.
@@ -94,9 +106,16 @@ func (d *Draft) gather(roots map[string]bool) []string {
 	return slices.Sorted(maps.Keys(roots))
 }
 
-// guessState lists the paths that the source writes through a variable, with no constant between.
+// guessState lists the paths that the source writes through a variable, with no constant
+// between, or through a constant that cannot be rewritten.
 func (d *Draft) guessState() {
-	for _, template := range d.writtenUnderVariables() {
+	templates := d.writtenUnderVariables()
+	for _, c := range d.constants {
+		if c.demoted && c.Written {
+			templates = append(templates, cmp.Or(c.Value, escape(c.path)))
+		}
+	}
+	for _, template := range templates {
 		path, ok := d.expand(template)
 		if path = absolute(path, d.Job.Dir); ok && !d.guards(path) && !d.tooBroad(path) {
 			d.State = append(d.State, Entry{Path: path, Template: template, Huge: isHuge(path)})
@@ -158,16 +177,13 @@ func (d *Draft) isBusy(e Entry) bool {
 // No run under the fence changes a real file, so that is someone else's doing.
 func (d *Draft) FindNeighbours(since time.Time) {
 	for _, e := range slices.Concat(d.Rewrite, d.State, d.Protect) {
-		roots, _ := filepath.Glob(asGlob(d.resolve(e.Path))) // the pattern is well formed
-		for _, root := range roots {
-			_ = filepath.WalkDir(root, func(path string, _ fs.DirEntry, _ error) error {
-				if stamp, err := files.Lstat(path); err == nil && stamp.Ctime > since.UnixNano() && stamp.Ctime <= time.Now().UnixNano() {
-					d.MarkBusy(path)
-					return fs.SkipAll
-				}
-				return nil
-			})
-		}
+		walk(e.Path, func(path string, stamp files.Stamp) bool {
+			changed := stamp.Ctime > since.UnixNano() && stamp.Ctime <= time.Now().UnixNano()
+			if changed {
+				d.MarkBusy(path)
+			}
+			return !changed
+		})
 	}
 	handles, _ := filepath.Glob("/proc/[0-9]*/fd/*")
 	for _, handle := range handles {

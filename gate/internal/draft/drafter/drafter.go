@@ -172,8 +172,7 @@ func (d *drafter) load(path string) ([]byte, error) {
 
 // work fills the draft in, by running the script if the shadow fence can be had.
 func (d *drafter) work(ctx context.Context) (err error) {
-	d.Choose()
-	if err := d.checkArgs(); err != nil {
+	if err := d.checkArgs(); err != nil { // no path is known yet, but a flag may be refused
 		return err
 	}
 	if d.scratch, err = legs.NewScratch(os.TempDir(), false); err == nil {

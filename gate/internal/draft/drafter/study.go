@@ -21,7 +21,7 @@ func (d *drafter) study(ctx context.Context) error {
 	} else if d.real == nil {
 		d.Note("the script was only read, never run, so paths that it builds as it goes are missing, and so are strict, expect.writes, scrub and a compare leg: %s", why)
 		d.GuessDryRun()
-		return nil
+		return d.chooseAndCheck(ctx)
 	}
 	d.Ran, d.Succeeded, d.Calls = true, d.real.succeeded(), d.real.called()
 	for _, step := range []func(context.Context) error{d.runAgain, d.learnConstants, d.chooseAndCheck, d.findDryRun} {
@@ -36,7 +36,7 @@ func (d *drafter) study(ctx context.Context) error {
 	return nil
 }
 
-// runForReal runs the script, and again for as long as a route lets it come to a new request.
+// runForReal runs the script, and again for as long as a new route, or one stub less, may take it further.
 func (d *drafter) runForReal(ctx context.Context) (why string, err error) {
 	const mostRounds = 5
 	for round, news := 1, true; news && round <= mostRounds; round++ {
@@ -48,6 +48,7 @@ func (d *drafter) runForReal(ctx context.Context) (why string, err error) {
 			d.Routes[i].Needed = false
 		}
 		d.real, news = seen[0], d.addRequests(seen[0], true) && !seen[0].TimedOut
+		news = d.FreeLocalRsync(string(d.real.Calls["rsync"])) || news
 	}
 	return "", nil
 }
