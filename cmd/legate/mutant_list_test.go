@@ -75,6 +75,7 @@ func mutants() []mutant {
 	all = append(all, effectsMutants()...)
 	all = append(all, seccompMutants()...)
 	all = append(all, httpMutants()...)
+	all = append(all, initMutants()...)
 	all = append(all, signMutants()...)
 	all = append(all, worldMutants()...)
 	all = append(all, processMutants()...)

@@ -113,7 +113,7 @@ func (p *page) writesLine(paths []string) {
 		globs = append(globs, p.path(Entry{Path: path}, escapeGlob))
 	}
 	if p.Ran {
-		p.line("      writes: %s # all that it may write outside the sandbox; needs the shadow fence", list(globs))
+		p.line("      writes: %s # all that it may write outside the sandbox; needs shadow or seccomp", list(globs))
 	}
 }
 

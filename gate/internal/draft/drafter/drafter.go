@@ -190,21 +190,23 @@ func (d *drafter) work(ctx context.Context) (err error) {
 	d.NoteRoutes()
 	d.NoteDoubts()
 	if d.Ran && d.Loads() {
-		d.Note("%s, which `legate doctor` looks for: under a weaker fence the run may be incomplete", d.shadowSettings())
+		d.Note("%s: `legate doctor` says what a host has", d.fenceNeeds())
 	}
 	d.Notes, d.Passed = append(why, d.Notes...), d.Ran && len(why) == 0
 	return err
 }
 
-func (d *drafter) shadowSettings() string {
-	settings := "expect.writes"
+// fenceNeeds says which of the draft's settings a weaker fence cannot honour.
+func (d *drafter) fenceNeeds() string {
+	settings := "expect.writes needs"
 	if len(d.Routes) > 0 {
-		settings = "http, " + settings
+		settings = "http and expect.writes need"
 	}
+	needs := settings + " the shadow fence, or seccomp"
 	if len(d.State) > 0 {
-		settings = "state, " + settings
+		needs = "state needs the shadow fence; " + needs
 	}
-	return "these settings need the shadow fence (" + settings + ")"
+	return needs
 }
 
 // checkArgs holds the arguments to the first rule, with the live paths found so far.
