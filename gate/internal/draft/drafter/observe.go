@@ -75,7 +75,6 @@ func (d *drafter) loadText(text []byte) (*config.Gate, error) {
 	}
 	g, err := config.New(m)
 	if err == nil {
-		g.Masker = d.masker
 		for _, name := range d.Secrets { // a unit or a crontab may hold what the caller's environment does not
 			if value := d.Getenv(name); value != os.Getenv(name) {
 				g.Inherited = append(g.Inherited, name+"="+value)

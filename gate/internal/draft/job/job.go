@@ -8,14 +8,15 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/user"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/legate-ci/legate/gate/internal/account"
 	"github.com/legate-ci/legate/gate/internal/problem"
 )
 
@@ -68,20 +69,16 @@ func (j *Job) note(format string, args ...any) {
 
 // logIn sets the variables that describe the job's user, who is the caller if it has none.
 func (j *Job) logIn() {
-	account, err := user.Lookup(j.User)
-	if j.User == "" {
-		if account, err = user.Current(); err == nil {
-			account = &user.User{Username: account.Username, HomeDir: cmp.Or(os.Getenv("HOME"), account.HomeDir)}
-		}
-	} else if err != nil {
-		account, err = user.LookupId(j.User)
-	}
+	found, err := account.LookUp(cmp.Or(j.User, strconv.Itoa(os.Getuid())))
 	if err != nil {
 		j.note("this machine has no user %q, so the job's home folder is not known", j.User)
 		return
 	}
-	j.set("HOME", account.HomeDir)
-	j.set("LOGNAME", account.Username)
+	j.set("HOME", found.Home)
+	j.set("LOGNAME", found.Name)
+	if home := os.Getenv("HOME"); j.User == "" && home != "" {
+		j.set("HOME", home)
+	}
 }
 
 // path makes a name absolute as the job would.

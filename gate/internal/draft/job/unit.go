@@ -2,6 +2,7 @@ package job
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/coreos/go-systemd/v22/unit"
 
+	"github.com/legate-ci/legate/gate/internal/envfile"
 	"github.com/legate-ci/legate/gate/internal/problem"
 )
 
@@ -149,13 +151,14 @@ func (s *service) takeSettings() error {
 }
 
 func (s *service) readEnvFile(path string) error {
-	text, err := readText(path)
+	pairs, err := envfile.Read(path)
 	if err != nil {
-		return err
+		return fmt.Errorf("%s: EnvironmentFile: %w", s.Source, err)
 	}
-	for _, match := range regexp.MustCompile(`(?m)^\s*(\w+)\s*=[ \t]*(.*?)\s*$`).FindAllStringSubmatch(text, -1) {
-		s.unset(match[1])
-		s.Env = append(s.Env, Var{Name: match[1], Value: unquote(match[2]), FromFile: true})
+	for _, pair := range pairs {
+		name, value, _ := strings.Cut(pair, "=")
+		s.unset(name)
+		s.Env = append(s.Env, Var{Name: name, Value: value, FromFile: true})
 	}
 	s.EnvFiles = append(s.EnvFiles, path)
 	return nil
