@@ -33,7 +33,8 @@ type enforcer struct {
 	network          reach.Network
 	services         reach.Services
 
-	views atomic.Int32 // how many have been confined
+	views    atomic.Int32 // how many have been confined
+	readsAll bool         // the listener may read any process's memory
 	// sharedMemoryIsOpen reports whether legs may make files in the folder for shared memory.
 	sharedMemoryIsOpen func() bool
 
@@ -73,6 +74,7 @@ func (e *enforcer) Configure(spec fence.Spec, handover fence.Handover) (err erro
 		_, overlaps := e.protected.Overlaps(sharedMemory)
 		return !overlaps && unix.Access(sharedMemory, unix.W_OK) == nil
 	})
+	e.readsAll = proc.HasCapability(unix.CAP_SYS_PTRACE)
 	return childrenAreReadable()
 }
 
@@ -103,7 +105,7 @@ func (e *enforcer) Confine(view fence.View) error {
 	listener := notify.Listener{
 		Policies: []notify.Policy{
 			e.services.Policy(), e.filePolicy(), e.bindPolicy(), e.flagsPolicy(), e.commandPolicy(append(view.OwnStubs(), e.spec.Stubs...)), e.systemPolicy(), e.ipcPolicy(),
-			signals.Policy(), e.network.Policy(view),
+			signals.Policy(), e.network.Policy(view), e.readablePolicy(),
 		},
 		Foreign: e.denyForeign,
 		Failed: func(err error) {

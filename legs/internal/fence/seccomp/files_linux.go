@@ -79,7 +79,7 @@ const (
 
 // judge decides a call that changes a file.
 func (e *enforcer) judge(call *notify.Call, c notify.FileCall) notify.Answer {
-	if c.Op == 0 {
+	if c.Op == 0 || onlyReads(c) {
 		return notify.Continue
 	}
 	e.mu.Lock()
@@ -234,6 +234,9 @@ func eachMoved(c notify.FileCall, visit func(from, to string)) {
 func (e *enforcer) deny(c notify.FileCall, p notify.Path) {
 	if !isTemporary(c) {
 		e.noteAttempt(c, p)
+	}
+	if cachesBytecode(c) {
+		return
 	}
 	d := fence.Difference{Path: p.Name, MayHideWrite: e.besideProtected(c, p)}
 	d.Message = "a write to it was denied, since seccomp has no throwaway layer: list it under rewrite or writable, or pass --disposable on a throwaway machine"

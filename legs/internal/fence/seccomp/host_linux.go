@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -16,6 +17,21 @@ import (
 // isTemporary reports whether a call opens a file with no name in the folder that is its path.
 func isTemporary(c notify.FileCall) bool {
 	return c.Op == notify.Open && c.Flags&unix.O_TMPFILE == unix.O_TMPFILE
+}
+
+// onlyReads reports whether a call would create a file if need be, but finds it there and
+// opens it to read. That is how flock opens a lock file.
+func onlyReads(c notify.FileCall) bool {
+	return c.Op == notify.Open && c.Path.IsFile() && c.Flags&(unix.O_ACCMODE|unix.O_TRUNC|unix.O_EXCL) == unix.O_RDONLY
+}
+
+// cachesBytecode reports whether a call is Python's first step in saving a module that it
+// has compiled. If that fails, Python goes on as if nothing had happened.
+func cachesBytecode(c notify.FileCall) bool {
+	const cache = "__pycache__"
+	folder, name := filepath.Split(c.Path.Name)
+	return c.Op == notify.Mkdir && name == cache ||
+		c.Op == notify.Open && !c.Path.Exists() && filepath.Base(folder) == cache && strings.Contains(name, ".pyc.")
 }
 
 // boundToFail returns the error of a call that would change nothing for anyone, such as

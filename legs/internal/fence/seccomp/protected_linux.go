@@ -30,11 +30,30 @@ func (e *enforcer) breaches(c notify.FileCall) (found bool) {
 			move(to, false)
 		}
 	}
+	// A symbolic link in the place of a folder gives the protected paths below it new contents.
+	linkAt := func(name string) {
+		if found || !e.above(name) {
+			return
+		}
+		for _, root := range e.protectedRoots() {
+			if files.Within(root, name) && e.covers(root) {
+				move(root, false)
+			}
+		}
+	}
 	switch {
 	case isTemporary(c): // it has no name until it is linked
 	case c.Op == notify.Rename:
 		if check(c.From.Name, c.Path.Name); !found && (e.above(c.From.Name) || e.above(c.Path.Name)) {
 			eachMoved(c, check)
+			eachMoved(c, func(from, to string) {
+				if isLink(from) {
+					linkAt(to)
+				}
+				if c.Flags&unix.RENAME_EXCHANGE != 0 && isLink(to) {
+					linkAt(from)
+				}
+			})
 		}
 	default:
 		// A new hard link changes the file that it leads to, too.
@@ -45,15 +64,15 @@ func (e *enforcer) breaches(c notify.FileCall) (found bool) {
 			}
 		}
 	}
-	// A symbolic link in the place of a folder gives the protected paths below it new contents.
-	if !found && (c.Op == notify.Symlink || c.From.IsLink()) && e.above(c.Path.Name) {
-		for _, root := range e.protectedRoots() {
-			if files.Within(root, c.Path.Name) && e.covers(root) {
-				move(root, false)
-			}
-		}
+	if c.Op == notify.Symlink || c.Op == notify.Link && c.From.IsLink() {
+		linkAt(c.Path.Name)
 	}
 	return found
+}
+
+func isLink(name string) bool {
+	stamp, _ := files.Lstat(name)
+	return stamp.IsLink()
 }
 
 // protectedRoots spares a leg with many denied writes a survey of the protected trees for each.

@@ -74,6 +74,20 @@ func (e *enforcer) systemPolicy() notify.Policy {
 	}}
 }
 
+// readablePolicy keeps a process that asks not to be dumpable, as gpg-agent and ssh-agent do, within
+// the listener's sight. Its request succeeds and does nothing. With CAP_SYS_PTRACE there is no need.
+func (e *enforcer) readablePolicy() notify.Policy {
+	if e.readsAll {
+		return notify.Policy{}
+	}
+	return notify.Policy{Calls: []notify.Match{{Name: "prctl", Equals: unix.PR_SET_DUMPABLE}}, Decide: func(call *notify.Call) notify.Answer {
+		if call.Args[1] == 0 {
+			return notify.Return(0)
+		}
+		return notify.Continue
+	}}
+}
+
 // ipcPolicy keeps legs from removing the System V memory, semaphores and queues that were there before them.
 func (e *enforcer) ipcPolicy() notify.Policy {
 	policy, hosts := notify.Policy{}, map[string]bool{}

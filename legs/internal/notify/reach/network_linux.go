@@ -27,7 +27,10 @@ type Network struct {
 	mu      sync.Mutex
 	bound   map[string]bool        // the names that legs have given to Unix sockets
 	refused map[netip.AddrPort]int // local ports at which nothing listened
+	open    bool                   // whether the tries in refused were left to the kernel
 }
+
+const dnsPort = 53
 
 // Policy returns the policy for the listener of one view.
 func (n *Network) Policy(view fence.View) notify.Policy {
@@ -129,11 +132,18 @@ func (n *Network) judgeIP(call *notify.Call, to netip.AddrPort, open bool) unix.
 	if protocol == "tcp" && to.Addr().IsLoopback() && slices.Contains(n.Spec.Ports, int(to.Port())) {
 		return 0
 	}
+	// A firewall rule can lead a port at which nothing listens to a server elsewhere.
+	// Docker's name server is reached so, and so are some published ports.
 	switch servers := serversAt(n.Root, call.PID, protocol, to); {
 	case len(servers) > 0 && !allOwn(n.Root, servers):
 		return n.log(fence.Connection, to.String(), open, unix.ECONNREFUSED)
+	case len(servers) == 0 && to.Port() == dnsPort:
+		return n.log(fence.Connection, to.String(), open, unix.ECONNREFUSED)
 	case len(servers) == 0 && protocol == "tcp":
 		n.refused[to]++
+		if n.open = open; open {
+			return 0
+		}
 		return unix.ECONNREFUSED
 	}
 	// A leg that waited for its own server to come up has not reached for the host's.
@@ -152,7 +162,7 @@ func (n *Network) Flush() {
 	defer n.mu.Unlock()
 	for _, to := range slices.SortedFunc(maps.Keys(n.refused), netip.AddrPort.Compare) {
 		for range n.refused[to] {
-			n.Log.Effect(fence.Connection, to.String(), true)
+			n.Log.Effect(fence.Connection, to.String(), !n.open)
 		}
 	}
 	clear(n.refused)
