@@ -189,6 +189,9 @@ func (r *Runner) run(ctx context.Context, service string, leg Leg, stdout, stder
 	job := warden.Job{Command: cmd, View: view, Limits: meter.Limits(leg.Limits), Network: leg.Network, Service: service}
 	outcome, err := r.warden.Run(ctx, job, stdout, stderr)
 	full := ranShort()
+	if full == nil && outcome.Full { // between two readings
+		full = fmt.Errorf("%w: its writes filled the layer; make room, or set TMPDIR to a larger disk", ErrHostFull)
+	}
 	if errors.Is(err, ErrLost) {
 		proc.KillMarked(r.config.mark())
 		_, _ = r.stubs.Collect() // which ends their reading

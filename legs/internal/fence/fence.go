@@ -134,6 +134,7 @@ type Gap struct {
 type Seen struct {
 	Writes []Write
 	Moves  []Move
+	Full   bool // a layer ran out of room
 
 	Effects        []Effect
 	EffectsOmitted int

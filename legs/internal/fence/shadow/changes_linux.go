@@ -31,6 +31,7 @@ func (w *World) Collect(outside func(func() error) error) (seen fence.Seen, err 
 		w.logDifferences()
 		seen = w.log.Take()
 		seen.Writes = writes
+		seen.Full = slices.ContainsFunc(w.differences, func(d difference) bool { return d.cause == noRoom })
 		seen.Moves = slices.SortedFunc(maps.Keys(w.moves), func(a, b fence.Move) int { return strings.Compare(a.Path, b.Path) })
 		w.legState = legState{}
 		return err
