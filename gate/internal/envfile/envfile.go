@@ -21,11 +21,9 @@ import (
 
 const maxSize = 1 << 20
 
-// The parser takes every unquoted # for a comment, and would cut pass#word short.
-// One that is part of a word goes through it as this character.
-const hash = "\x7f"
-
-var hashInWord = regexp.MustCompile(`[^\s#]#\S*`)
+// unquoted splits a line whose value does not start with a quote into what comes before the value,
+// and the value without any comment.
+var unquoted = regexp.MustCompile(`^([^=]*=)(?:\s+#.*|\s*([^\s"'].*?)(?:\s+#.*)?)\s*$`)
 
 // Read returns a file's variables as sorted NAME=value pairs. No error holds a value.
 // After a bad line it returns those of the others too, so that they can be kept out of the report.
@@ -44,7 +42,7 @@ func Read(path string) (env []string, err error) {
 
 	values, number := map[string]string{}, 0
 	for line := range strings.Lines(string(data)) {
-		if number++; strings.HasPrefix(strings.TrimSpace(line), "#") {
+		if number++; strings.IndexAny(strings.TrimSpace(line), "#;") == 0 {
 			continue
 		}
 		name, value, bad := parse(line)
@@ -62,18 +60,24 @@ func Read(path string) (env []string, err error) {
 
 // parse reads one line. The name is empty if the line is.
 func parse(line string) (name, value string, err error) {
-	if strings.Contains(line, hash) {
-		return "", "", errors.New("the line holds a control character")
+	// The parser would cut pass#word short, and take the quotes out of {"a":1}. Cron and systemd do neither.
+	plain := unquoted.FindStringSubmatch(line)
+	if plain != nil {
+		line = plain[1]
 	}
-	line = hashInWord.ReplaceAllStringFunc(line, func(word string) string { return strings.ReplaceAll(word, "#", hash) })
 	parsed, err := envparse.Parse(strings.NewReader(line))
 	if cause, ok := errors.AsType[*envparse.ParseError](err); ok {
 		err = cause.Err
 	}
 	for name, value = range parsed {
-		if utf8.ValidString(line) && !utf8.ValidString(value) { // the parser cuts such a value's last letter in half
+		if plain != nil {
+			value = plain[2]
+		} else if utf8.ValidString(line) && !utf8.ValidString(value) { // the parser cuts such a value's last letter in half
 			err = errors.New("a comment follows a value that does not end in ASCII: put the comment on a line of its own")
 		}
 	}
-	return name, strings.ReplaceAll(value, hash, "#"), err
+	if strings.ContainsRune(value, 0) {
+		err = errors.New("the value holds a zero byte")
+	}
+	return name, value, err
 }

@@ -18,7 +18,12 @@ func TestFilesAreReadAsPeopleSaveThem(t *testing.T) {
 		"A=1\nA=café":                        "A=café",
 		"A=1\n\nsecret\n":                    "env:3: missing =",
 		"A='secret\n":                        "env:1: unmatched '",
-		"A=café # b":                         "env:1: a comment follows a value that does not end in ASCII: put the comment on a line of its own",
+		"A=café # b":                         "A=café",
+		"A='café' # b":                       "env:1: a comment follows a value that does not end in ASCII: put the comment on a line of its own",
+		"A='café'\nB= # c\nC=\"é#\"":         "A=café|B=|C=é#",
+		"A={\"b\":1}\nB=-c \"d e\"\nC=it's":  `A={"b":1}|B=-c "d e"|C=it's`,
+		"; a=b\nA=1":                         "A=1",
+		"A=b\x00":                            "env:1: the value holds a zero byte",
 		strings.Repeat("\n", maxSize+1):      "env is not a regular file of at most 1 MiB",
 	} {
 		dir := t.TempDir()

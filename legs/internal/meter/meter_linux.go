@@ -48,7 +48,7 @@ func memory(root string, pids []int, limit int64) (bytes int64) {
 		return bytes
 	}
 	for i, pid := range pids {
-		insist(root, pid, func() bool {
+		notify.Insist(root, pid, func() bool {
 			exact, ok := sum(fmt.Sprintf("%s/proc/%d/smaps_rollup", root, pid), "Pss_Anon", "Pss_Shmem", "SwapPss")
 			if !ok { // it may have ended since
 				exact, _ = sum(fmt.Sprintf("%s/proc/%d/status", root, pid), "RssAnon", "RssShmem", "VmSwap")
@@ -65,7 +65,7 @@ func unnamed(root string, pids []int) (bytes int64) {
 	counted := map[files.ID]bool{}
 	for _, pid := range pids {
 		folder := fmt.Sprintf("%s/proc/%d/fd/", root, pid)
-		insist(root, pid, func() bool {
+		notify.Insist(root, pid, func() bool {
 			entries, err := os.ReadDir(folder)
 			readable := err == nil
 			for _, entry := range entries {
@@ -79,11 +79,4 @@ func unnamed(root string, pids []int) (bytes int64) {
 		})
 	}
 	return bytes
-}
-
-// insist reads about a process, and if that fails again as its user: root in a container may not look into it.
-func insist(root string, pid int, read func() bool) {
-	if !read() {
-		notify.AsOwner(root, pid, func() { read() })
-	}
 }

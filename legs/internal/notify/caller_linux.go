@@ -36,6 +36,14 @@ func (c *Call) Decode(work func() error) error {
 	return err
 }
 
+// Insist reads about a process, and if that fails again as its user. Root in a container may not
+// look into another user's process. Root goes first, since under shadow the user can be refused where root is not.
+func Insist(root string, pid int, read func() (ok bool)) {
+	if !read() {
+		AsOwner(root, pid, func() { read() })
+	}
+}
+
 // AsCaller is [AsOwner] for the caller.
 func (c *Call) AsCaller(work func()) { AsOwner(c.root, c.PID, work) }
 

@@ -52,16 +52,19 @@ func (c *child) reapOwn() (living bool) {
 func (c *child) terminate(deadline time.Time) {
 	c.fds[slotStop].Fd = -1
 	c.close(slotExit)
-	if !c.reaped {
+	askedGroup, asked := !c.reaped, map[int]bool{}
+	if askedGroup {
 		_ = syscall.Kill(-c.pid, syscall.SIGTERM)
 	}
-	for _, p := range descendants(os.Getpid(), c.Spared) {
-		if group, _ := syscall.Getpgid(p.pid); p.ours && (c.reaped || group != c.pid) {
-			_ = syscall.Kill(p.pid, syscall.SIGTERM)
-		}
-	}
+	// A process outside the group is its parent's to end, and is asked once that has died.
 	for c.reap() && time.Now().Before(deadline) {
-		c.pump(time.Millisecond)
+		for _, p := range descendants(os.Getpid(), c.Spared) {
+			if group, _ := syscall.Getpgid(p.pid); p.ours && !asked[p.pid] && (!askedGroup || group != c.pid) {
+				asked[p.pid] = true
+				_ = syscall.Kill(p.pid, syscall.SIGTERM)
+			}
+		}
+		c.pump(5 * time.Millisecond)
 	}
 }
 

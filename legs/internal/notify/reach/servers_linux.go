@@ -47,8 +47,9 @@ func isLocal(ip netip.Addr) bool {
 // tables under /proc/net do. One that cannot be learned is taken for TCP, which is held most strictly.
 func protocolOf(root string, call *notify.Call) string {
 	var name [32]byte
-	call.AsCaller(func() {
-		_, _ = unix.Getxattr(fmt.Sprintf("%s/proc/%d/fd/%d", root, call.PID, int32(call.Args[0])), "system.sockprotoname", name[:])
+	notify.Insist(root, call.PID, func() bool {
+		_, err := unix.Getxattr(fmt.Sprintf("%s/proc/%d/fd/%d", root, call.PID, int32(call.Args[0])), "system.sockprotoname", name[:])
+		return err == nil
 	})
 	switch protocol := strings.TrimSuffix(unix.ByteSliceToString(name[:]), "v6"); protocol {
 	case "UDP", "PING", "RAW":
@@ -98,13 +99,15 @@ func allOwn(root string, sockets map[string]bool) bool {
 		if !Owns(root, pid) {
 			continue
 		}
-		notify.AsOwner(root, pid, func() {
+		notify.Insist(root, pid, func() (readable bool) {
 			folder := fmt.Sprintf("%s/proc/%d/fd/", root, pid)
 			entries, _ := os.ReadDir(folder)
 			for _, entry := range entries {
-				target, _ := os.Readlink(folder + entry.Name())
+				target, err := os.Readlink(folder + entry.Name())
 				delete(missing, target)
+				readable = readable || err == nil
 			}
+			return readable
 		})
 		if len(missing) == 0 {
 			return true
