@@ -3,38 +3,33 @@
 package main_test
 
 import (
+	"encoding/json"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
-
-	"github.com/otiai10/copy"
 )
 
-// TestMutants disables each guard in turn in a copy of the tree. The guard's test
-// must pass before that and fail after: a tree that does not build proves nothing.
+// TestMutants disables each guard in turn, in a build overlay. The guard's test
+// must pass without that and fail with it: a tree that does not build proves nothing.
 func TestMutants(t *testing.T) {
-	tree := t.TempDir()
-	for _, name := range []string{"go.mod", "go.sum", "cmd", "fixtures", "gate", "legs", "reports", "rewrite", "watch"} {
-		if err := copy.Copy(filepath.Join("../..", name), filepath.Join(tree, name)); err != nil {
-			t.Fatal(err)
-		}
-	}
-	passes := map[suspect]bool{}
+	intact := map[suspect]func() (string, bool){}
 	for _, m := range mutants() {
+		if intact[m.test] == nil {
+			intact[m.test] = sync.OnceValues(func() (string, bool) { return m.test.runWith("", legateBinary(t)) })
+		}
+		runIntact := intact[m.test]
 		t.Run(m.name, func(t *testing.T) {
-			if !passes[m.test] {
-				out, passed := m.test.runIn(tree)
-				if !passed || strings.Contains(out, "no tests to run") {
-					t.Fatalf("%v must run and pass with the guard in place:\n%s", m.test, out)
-				}
-				passes[m.test] = true
+			t.Parallel()
+			if out, passed := runIntact(); !passed || strings.Contains(out, "no tests to run") {
+				t.Fatalf("%v must run and pass with the guard in place:\n%s", m.test, out)
 			}
-			m.apply(t, tree)
-			out, passed := m.test.runIn(tree)
+			out, passed := m.test.runWith(m.build(t))
 			switch red := regexp.MustCompile(`--- FAIL: (\S+)`).FindAllStringSubmatch(out, -1); {
 			case passed && strings.Contains(out, "--- SKIP"):
 				t.Skipf("%v cannot run in full here", m.test)
@@ -49,27 +44,42 @@ func TestMutants(t *testing.T) {
 	}
 }
 
-// apply disables the guard until the test ends.
-func (m mutant) apply(t *testing.T, tree string) {
-	path := filepath.Join(tree, m.file)
-	source, err := os.ReadFile(path)
-	write := func(text string) {
-		if err == nil {
-			err = os.WriteFile(path, []byte(text), 0o644)
-		}
-		if err != nil {
-			t.Fatal(err)
+// build writes the overlay that disables the guard. If the guard's test is one of
+// this package's, it also builds the binary for it.
+func (m mutant) build(t *testing.T) (overlay, binary string) {
+	dir := t.TempDir()
+	mutated := dir + "/mutated"
+	overlay, binary = dir+"/overlay.json", dir+"/legate"
+	path, pathErr := filepath.Abs("../../" + m.file)
+	source, readErr := os.ReadFile(path)
+	replacements, jsonErr := json.Marshal(map[string]map[string]string{"Replace": {path: mutated}})
+	if err := errors.Join(pathErr, readErr, jsonErr, os.WriteFile(overlay, replacements, 0o644),
+		os.WriteFile(mutated, []byte(strings.Replace(string(source), m.old, m.new, 1)), 0o644)); err != nil {
+		t.Fatal(err)
+	}
+	if m.test.drivesTheBinary() {
+		build := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-overlay", overlay, "-o", binary)
+		build.Env = append(os.Environ(), "CGO_ENABLED=0")
+		if out, err := build.CombinedOutput(); err != nil {
+			t.Fatalf("the mutant does not build: %v\n%s", err, out)
 		}
 	}
-	write(strings.Replace(string(source), m.old, m.new, 1))
-	t.Cleanup(func() { write(string(source)) })
+	return overlay, binary
 }
 
-func (s suspect) runIn(tree string) (output string, passed bool) {
-	cmd := exec.Command("go", "test", "-v", "-count=1", "-vet=off", "-timeout=5m", "-run", s.run, s.pkg)
-	cmd.Dir = tree
-	// Without these, the copy's tests build the copy's binary.
+func (s suspect) drivesTheBinary() bool { return s.pkg == "./cmd/legate" }
+
+// runWith runs the test up to its first failure. This package's own tests need no
+// new build: this very program runs them again, on the given binary.
+func (s suspect) runWith(overlay, binary string) (output string, passed bool) {
+	flags := []string{"-test.v", "-test.failfast", "-test.timeout=5m", "-test.run", s.run}
+	cmd := exec.Command(os.Args[0], flags...)
+	if !s.drivesTheBinary() {
+		cmd = exec.Command("go", slices.Concat([]string{"test", "-count=1", "-vet=off", "-overlay=" + overlay, s.pkg}, flags)...)
+		cmd.Dir = "../.."
+	}
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "LEGATE_TEST_") })
+	cmd.Env = append(cmd.Env, "LEGATE_TEST_BINARY="+binary)
 	out, err := cmd.CombinedOutput()
 	return string(out), err == nil
 }
