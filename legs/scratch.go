@@ -28,10 +28,10 @@ type Scratch struct {
 	// The run locks the folder, and its wardens share a lock on a file in it.
 	owned, inUse *os.File
 	// early holds, by fence, a function that returns a warden which no runner has taken yet.
-	early sync.Map
+	early *sync.Map
 
-	secret    string   // is in no name that other users can list
-	rooms     sync.Map // the number of each, for its shortcuts
+	secret    string    // is in no name that other users can list
+	rooms     *sync.Map // the number of each, for its shortcuts
 	roomCount atomic.Int64
 }
 
@@ -51,7 +51,8 @@ func NewScratch(parent string, keep bool) (*Scratch, error) {
 	if keep {
 		prefix = keptPrefix
 	}
-	return &Scratch{dir: filepath.Join(files.Resolve(parent), prefix+hex.EncodeToString(id)), keep: keep, secret: rand.Text()}, err
+	dir := filepath.Join(files.Resolve(parent), prefix+hex.EncodeToString(id))
+	return &Scratch{dir: dir, keep: keep, secret: rand.Text(), early: new(sync.Map), rooms: new(sync.Map)}, err
 }
 
 // Dir is the folder's path.

@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/legate-ci/legate/watch/internal/protect"
@@ -13,8 +14,22 @@ const MaxEntries = protect.MaxEntries
 var ErrTooMany = protect.ErrTooMany
 
 // An UnreadableError names a protected path whose state could not be learned.
-// Its fields are Path, and Err, which it wraps.
-type UnreadableError = protect.UnreadableError
+type UnreadableError struct {
+	Path string
+	Err  error
+}
+
+func (e *UnreadableError) Error() string { return (*protect.UnreadableError)(e).Error() }
+
+func (e *UnreadableError) Unwrap() error { return e.Err }
+
+// exported gives an error of the packages beneath this one the type that callers test for.
+func exported(err error) error {
+	if inner, ok := errors.AsType[*protect.UnreadableError](err); ok {
+		return (*UnreadableError)(inner)
+	}
+	return err
+}
 
 // An OverlapError says that the state folder and a protected path overlap.
 type OverlapError struct{ StateDir, Protected string }

@@ -71,9 +71,9 @@ func (w *Watch) Restore() Restoration {
 }
 
 func restorationOf(done restore.Result, rec *journal.Record, p *protect.Plan) Restoration {
-	r := Restoration{Displaced: done.Displaced, Err: done.Err}
+	r := Restoration{Displaced: done.Displaced, Err: exported(done.Err)}
 	add := func(c Change) {
-		r.Outcomes = append(r.Outcomes, Outcome{c, cmp.Or(done.Failed[c.Path], done.Err), done.Kept[c.Path]})
+		r.Outcomes = append(r.Outcomes, Outcome{c, exported(cmp.Or(done.Failed[c.Path], done.Err)), done.Kept[c.Path]})
 	}
 	for _, d := range done.Breaches {
 		add(changeOf(d))

@@ -79,7 +79,7 @@ func (s *Set) Roots() []string { return s.inner.Roots() }
 func (s *Set) Existing() (paths []Path, err error) {
 	exists, err := s.inner.Existing()
 	if err != nil {
-		return nil, err
+		return nil, exported(err)
 	}
 	for i, p := range s.Paths() {
 		if exists[i] {

@@ -105,7 +105,7 @@ func Start(ctx context.Context, set *Set, opts Options) (_ *Watch, err error) {
 			return w, nil
 		}
 		if !errors.Is(err, journal.ErrChanging) || try == 3 {
-			return nil, errors.Join(err, w.Close())
+			return nil, errors.Join(exported(err), w.Close())
 		}
 	}
 }
@@ -176,21 +176,21 @@ func (w *Watch) check(reread func(*protect.Rule) bool) ([]Change, error) {
 	w.unverified = w.begun
 	now, err := s.Run(context.Background())
 	if err != nil {
-		return nil, err
+		return nil, exported(err)
 	}
 	diffs := stamps.Compare(w.plan, mode, w.base, now)
 	w.breached = slices.ContainsFunc(diffs, func(d stamps.Diff) bool { return d.Undo != 0 })
 	w.stale = w.stale || !w.begun && len(diffs) > 0
 	w.last = now
 	if err := stamps.Unreadable(w.base, now); err != nil {
-		return changes(diffs), err
+		return changes(diffs), exported(err)
 	}
 	if mode != stamps.ReachAll || !w.breached {
 		w.base = stamps.Advance(w.base, now, diffs)
 	}
 	if slices.ContainsFunc(diffs, func(d stamps.Diff) bool { return d.Undo == 0 && (d.Was.IsLink() || d.Now.IsLink()) }) {
 		if err := w.replan(); err != nil {
-			return changes(diffs), err
+			return changes(diffs), exported(err)
 		}
 	}
 	w.unverified = false
