@@ -27,7 +27,7 @@ func seccompMutants() []mutant {
 		{"seccomp/io-uring", fence + "enforcer_linux.go", "e.systemPolicy(), ", "", suspect{"./" + fence, "^TestCallsThatAreNot"}},
 		{"seccomp/ipc", fence + "enforcer_linux.go", " e.ipcPolicy(),", "", own("machine")},
 		{"seccomp/hosts", notify + "reach/network_linux.go", "open, unix.ENETUNREACH)\n\t}\n\tprotocol", "true, 0)\n\t}\n\tprotocol", own("remote")},
-		{"seccomp/signals", fence + "enforcer_linux.go", "signals.Policy(), ", "", own("signals")},
+		{"seccomp/signals", fence + "enforcer_linux.go", "signals.Policy(), ", "notify.Policy{Decide: signals.Policy().Decide}, ", own("signals")},
 		{"seccomp/ports", notify + "reach/network_linux.go", "&& !allOwn(n.Root, servers):", "&& false:", own("connections")},
 		{"seccomp/sockets", notify + "reach/network_linux.go", "case n.bound[socket.Name] ||", "case true ||", own("connections")},
 		{"seccomp/open-network", "gate/internal/engine/nolayer.go", "&& len(m.Sockets) == 0", "", own("connections")},

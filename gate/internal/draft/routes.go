@@ -1,6 +1,7 @@
 package draft
 
 import (
+	"net/http"
 	"net/url"
 	"regexp"
 	"slices"
@@ -16,11 +17,11 @@ type Route struct {
 
 func (r Route) String() string { return r.Method + " " + r.URL }
 
-func (r Route) reads() bool { return r.Method == "GET" || r.Method == "HEAD" }
+func (r Route) reads() bool { return r.Method == http.MethodGet || r.Method == http.MethodHead }
 
 // reply is a first answer, which a client that expects JSON can read.
 func (r Route) reply() string {
-	if r.Method == "HEAD" {
+	if r.Method == http.MethodHead {
 		return "{}"
 	}
 	return "{json: {}}"

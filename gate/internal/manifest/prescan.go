@@ -25,7 +25,7 @@ func (d *decoder) hasTooManyLegs(text []byte) bool {
 	var asJSON struct {
 		Legs []skipped `json:"legs"`
 	}
-	offset, count := 0, 0
+	var offset, count int
 	if json.Unmarshal(text, &asJSON) == nil {
 		offset, count = max(bytes.Index(text, []byte(`"legs"`)), 0), len(asJSON.Legs)
 	} else {

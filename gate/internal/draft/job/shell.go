@@ -41,8 +41,7 @@ func (j Job) parse(text string) (jobs []Job, err error) {
 	if err != nil {
 		return nil, problem.New("mend it, or give init the script and its arguments", "%s: the command is not shell text: %v", j.Source, err)
 	}
-	var visit func(syntax.Node) bool
-	visit = func(node syntax.Node) bool {
+	visit := func(node syntax.Node) bool {
 		switch node := node.(type) {
 		case *syntax.Word:
 			return false

@@ -125,7 +125,7 @@ func (m *mover) linkBeneath(from, to *spot) bool {
 	if !from.writable() || device(from) != device(to) {
 		return false
 	}
-	if l := from.layer; l != nil && !(l.holds(from.Name) && !l.lacksBytes(from.Name) || copyUp(from) == nil) {
+	if l := from.layer; l != nil && (!l.holds(from.Name) || l.lacksBytes(from.Name)) && copyUp(from) != nil {
 		return false
 	}
 	source, err := beneath(from)
