@@ -16,6 +16,7 @@ func seccompMutants() []mutant {
 		{"seccomp/flags", fence + "enforcer_linux.go", "e.flagsPolicy(), ", "", own("hidden/flags")},
 		{"seccomp/socket-file", fence + "enforcer_linux.go", "e.bindPolicy(), ", "", own("hidden/socket")},
 		{"seccomp/stubs", fence + "enforcer_linux.go", "e.commandPolicy(append(view.OwnStubs(), e.spec.Stubs...)), ", "", own("stubs")},
+		{"seccomp/stub-as-script", fence + "commands_linux.go", `; script != "" {`, "; false {", own("stubs")},
 		{"seccomp/sqlite", fence + "files_linux.go", "e.sqliteReads(call, c) ||", "false ||", own("honest")},
 		{"seccomp/unreadable", notify + "caller_linux.go", "\tunreadable()\n", "", own("hidden/unreadable")},
 		{"seccomp/dumpable", fence + "enforcer_linux.go", " e.readablePolicy(),", "", own("harmless")},

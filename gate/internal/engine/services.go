@@ -13,6 +13,7 @@ import (
 	"github.com/legate-ci/legate/gate/internal/manifest"
 	"github.com/legate-ci/legate/gate/internal/output"
 	"github.com/legate-ci/legate/gate/internal/problem"
+	"github.com/legate-ci/legate/gate/internal/web"
 	"github.com/legate-ci/legate/gate/internal/workspace"
 	"github.com/legate-ci/legate/legs"
 	"github.com/legate-ci/legate/reports"
@@ -100,14 +101,25 @@ func (r *run) blame(name string, line int, refusals []reports.Refusal) {
 func (l *legRun) runSetup(ctx context.Context, w *workspace.Workspace) error {
 	setup, printed := l.run.Manifest.Setup, l.spool()
 	step := w.Step(setup, false)
-	if session := w.BeginRoutes(&step); session != nil {
-		defer func() { session.End().Close() }()
-	}
+	session := w.BeginRoutes(&step)
 	outcome, err := w.Run(ctx, step, printed, printed)
+	var strays []web.Stray
+	if session != nil {
+		record := session.End()
+		defer record.Close()
+		judge.AddRequests(&outcome.Result, record)
+		strays, err = record.Unrouted.Values(), errors.Join(err, record.Err)
+	}
 	if err = l.run.settle(w, setup, outcome.Result, err); err != nil {
 		return err
 	}
 	p := &judge.Process{Result: outcome.Result, Command: step.Command}
+	// Even if setup went on, the legs would not find what it was meant to leave them.
+	if len(strays) > 0 {
+		return withOutput(w, fmt.Sprintf("setup: no route matches its request to %s; add one under http", strays[0].Host), printed)
+	} else if len(p.Unmatched) > 0 {
+		return withOutput(w, "setup: a call matched no rule of the stub "+p.Unmatched[0], printed)
+	}
 	if why := judge.Unsuccessful(p); why != "" {
 		return withOutput(w, "setup "+why, printed)
 	}

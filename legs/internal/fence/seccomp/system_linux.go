@@ -2,8 +2,6 @@ package seccomp
 
 import (
 	"os"
-	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -12,50 +10,6 @@ import (
 	"github.com/legate-ci/legate/legs/internal/fence"
 	"github.com/legate-ci/legate/legs/internal/notify"
 )
-
-// commandPolicy keeps the real command behind a stub from running, by whatever path it is called.
-func (e *enforcer) commandPolicy(stubs []fence.Cover) notify.Policy {
-	if len(stubs) == 0 {
-		return notify.Policy{}
-	}
-	return notify.Policy{Calls: notify.Named("execve", "execveat"), Decide: func(call *notify.Call) notify.Answer {
-		var command string
-		if err := call.Decode(func() (err error) { command, err = stubbed(call, stubs); return err }); err != nil {
-			return e.undecoded(call, err)
-		} else if command == "" {
-			return notify.Continue
-		}
-		e.log.Effect(fence.Command, filepath.Base(command), true)
-		e.log.Difference(fence.Difference{Path: command, Message: "the call was blocked: under seccomp a stub answers only when it is found on PATH, so call it by name and leave PATH as it is"})
-		return notify.Fail(unix.EACCES)
-	}}
-}
-
-// stubbed returns the real command that an exec would run, if a stub stands for it. Each
-// link on the way counts by itself, since its target may serve other commands too.
-func stubbed(call *notify.Call, stubs []fence.Cover) (string, error) {
-	dir, address := int32(unix.AT_FDCWD), call.Args[0]
-	if call.Name == "execveat" {
-		dir, address = int32(call.Args[0]), call.Args[1]
-	}
-	name, err := call.Text(address)
-	const maxLinks = 40 // the kernel's own limit
-	for links := 0; err == nil && links <= maxLinks; links++ {
-		var p notify.Path
-		if p, err = call.Resolve(dir, name, false); err != nil {
-			break
-		}
-		if slices.ContainsFunc(stubs, func(stub fence.Cover) bool { return stub.At == p.Name }) {
-			return p.Name, nil
-		}
-		if name, _ = os.Readlink(p.Name); name == "" || p.Handle != "" {
-			break
-		} else if !filepath.IsAbs(name) {
-			name = filepath.Dir(p.Name) + "/" + name
-		}
-	}
-	return "", err
-}
 
 // systemPolicy denies the calls that change the machine as a whole, or that would get past the other policies.
 func (e *enforcer) systemPolicy() notify.Policy {
