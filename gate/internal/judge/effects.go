@@ -24,16 +24,7 @@ func Undeclared(g *config.Gate, leg *manifest.Leg, replaced []legs.Write) (warni
 	if len(replaced) == 0 {
 		return nil
 	}
-	var declared []string // with their exceptions, which are declared too
-	for _, path := range g.Manifest.Writable {
-		declared = append(declared, files.Resolve(path))
-	}
-	for _, s := range g.Manifest.State {
-		declared = append(declared, files.Resolve(s.Path))
-	}
-	for _, c := range g.Manifest.Rewrite {
-		declared = append(declared, files.Resolve(c.Live))
-	}
+	declared := g.Declared()
 	stray := slices.DeleteFunc(slices.Clone(replaced), func(w legs.Write) bool {
 		if slices.ContainsFunc(declared, func(path string) bool { return files.Within(w.Path, path) }) || mayWrite(leg, w.Path) {
 			return true
