@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"sync"
 
 	"github.com/legate-ci/legate/gate/internal/manifest"
 	"github.com/legate-ci/legate/gate/internal/output"
@@ -16,7 +17,12 @@ import (
 func (w *Workspace) buildSandbox() (err error) {
 	var keepLink func(string) bool
 	if w.traits.HasLayer {
-		keepLink = w.keepsLinkTo
+		// The whole set names only one of the entries that protect a path, which may be the seed's own.
+		others := sync.OnceValue(func() *watch.Set {
+			set, _ := watch.NewSet(slices.DeleteFunc(w.base.Protected.Paths(), func(p watch.Path) bool { return w.isSeededLive(p.Path) })) // they were accepted before
+			return set
+		})
+		keepLink = func(target string) bool { return w.keepsLinkTo(target, others()) }
 	}
 	w.losses, err = w.Sandbox.BuildWith(keepLink)
 	return err
@@ -24,12 +30,13 @@ func (w *Workspace) buildSandbox() (err error) {
 
 // keepsLinkTo reports whether a seed's link to a real path stays a link, and notes it if so.
 // It does where the layer takes every write through it, and none of them is a breach.
-func (w *Workspace) keepsLinkTo(target string) bool {
+// others holds the protected paths that are not seeded.
+func (w *Workspace) keepsLinkTo(target string, others *watch.Set) bool {
 	overlaps := func(dir string) bool {
 		dir = files.Resolve(dir)
 		return files.Within(target, dir) || files.Within(dir, target)
 	}
-	if protected, ok := w.base.Protected.Overlaps(target); ok && !w.isSeededLive(protected) ||
+	if _, protected := others.Overlaps(target); protected ||
 		slices.ContainsFunc(w.base.Protected.Paths(), func(p watch.Path) bool { return overlaps(p.Path) }) ||
 		slices.ContainsFunc(w.base.Manifest.Writable, overlaps) || overlaps(w.base.Scratch.Dir()) {
 		return false
