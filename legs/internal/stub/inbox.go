@@ -26,6 +26,7 @@ type inbox struct {
 	closed   latch
 	routines sync.WaitGroup
 	leg      atomic.Pointer[session] // nil between legs
+	held     sync.Map                // the names of the pipes that [inbox.drainLater] has
 }
 
 // A latch is a pipe that ends waits for descriptors by being closed.
@@ -81,6 +82,7 @@ func listen(dir string, view func() fs.FS) (*inbox, error) {
 }
 
 func (in *inbox) close() {
+	in.leg.Store(nil)
 	in.closed.close(&in.routines)
 	_ = unix.Close(in.socket)
 }
@@ -124,7 +126,11 @@ func (in *inbox) take(name, caller string, fd int, release func()) {
 	}
 	defer release()
 	if !in.alone(caller, input.Ino) {
-		_ = unix.Close(fd)
+		if pipe := fmt.Sprintf("pipe:[%d]", input.Ino); leg != nil && in.reads("proc/"+caller+"/fd/0", pipe) {
+			in.drainLater(leg, caller, pipe, fd)
+		} else {
+			_ = unix.Close(fd)
+		}
 		return
 	}
 	in.routines.Go(func() {

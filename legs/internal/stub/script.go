@@ -42,13 +42,14 @@ printf '%s\n' "$line" >>"$dir/$name.calls" && [ -r "$dir/$name.rules" ] || lost
 # The programs named here only pass their input on, so the caller is the one before them.
 caller=$PPID
 if [ "$keep" ] || [ -p /dev/stdin ] || [ -S /dev/stdin ]; then
-	while read -r _ command _ parent _ 2>/dev/null <"/proc/$caller/stat"; do
+	while read -r _ command _ parent leader _ 2>/dev/null <"/proc/$caller/stat"; do
 		case $command in
 		'(sudo)' | '(su)' | '(runuser)' | '(timeout)' | '(flock)' | '(time)') caller=$parent ;;
 		*) break ;;
 		esac
 	done
-	if [ "$keep" ] || ! [ /dev/stdin -ef "/proc/$caller/fd/0" ]; then
+	# What both the caller and its group's leader read is the leg's own input.
+	if [ "$keep" ] || ! [ /dev/stdin -ef "/proc/$caller/fd/0" ] || ! [ /dev/stdin -ef "/proc/$leader/fd/0" ]; then
 		` + handOverVariable + `=$dir "$program" "$name" "$caller" || lost
 	fi
 fi
