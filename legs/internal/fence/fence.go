@@ -8,6 +8,7 @@ package fence
 import (
 	"syscall"
 
+	"github.com/legate-ci/legate/legs/internal/proc"
 	"github.com/legate-ci/legate/watch"
 )
 
@@ -56,8 +57,13 @@ type Enforcer interface {
 	Release(killed bool) error
 }
 
-// An Overhearer is an [Enforcer] that is shown what legs print, in which some programs complain of the fence.
-type Overhearer interface{ Overhear(output []byte) }
+// An Overhearer is an [Enforcer] that is told what no system call of a leg shows it.
+type Overhearer interface {
+	// Starting is called behind the fence, before a leg's command starts. outside is as for Collect.
+	Starting(cmd proc.Command, outside func(func() error) error)
+	// Overhear is shown what legs print, in which some programs complain of the fence.
+	Overhear(output []byte)
+}
 
 // Traits say what a fence holds and sees. Package legs documents each field.
 type Traits struct {

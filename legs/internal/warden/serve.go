@@ -68,6 +68,8 @@ func (t thread) begin(work func() error) (wait func() error) {
 	return func() error { return <-result }
 }
 
+func (t thread) do(work func() error) error { return t.begin(work)() }
+
 func serve(enforcer fence.Enforcer, traits fence.Traits) {
 	s := &server{
 		conn: newConn(controlFD), enforcer: enforcer, launchers: map[fence.View]thread{}, spare: newThread(),
@@ -193,12 +195,16 @@ func (s *server) run(job Job) *reply {
 	if job.Service != "" {
 		return s.collect(end, s.startService(job.Service, job.Command))
 	}
+	overhearer, overhears := s.enforcer.(fence.Overhearer)
+	if overhears {
+		overhearer.Starting(job.Command, s.outside.do)
+	}
 	exceeded := s.newMeter(job.Limits, &end.Exceeded)
 	exit, err := proc.Run(job.Command, proc.Parent{
 		Stop: s.fd, Reaper: true, Buffer: s.buffer, Spared: s.keepers(), Exceeded: exceeded,
 		Output: func(fd int, p []byte) error {
-			if enforcer, ok := s.enforcer.(fence.Overhearer); ok {
-				enforcer.Overhear(p)
+			if overhears {
+				overhearer.Overhear(p)
 			}
 			return s.queue(&reply{Stream: fd, Output: p})
 		},
@@ -211,7 +217,7 @@ func (s *server) run(job Job) *reply {
 
 // collect adds to how a command ended what the fence saw, and what became of the services.
 func (s *server) collect(outcome Outcome, err error) *reply {
-	seen, collectErr := s.enforcer.Collect(func(work func() error) error { return s.outside.begin(work)() })
+	seen, collectErr := s.enforcer.Collect(s.outside.do)
 	if s.services != nil {
 		denied := s.services.Log.Take()
 		seen.Effects, seen.Differences = append(seen.Effects, denied.Effects...), append(seen.Differences, denied.Differences...)

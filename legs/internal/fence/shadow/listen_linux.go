@@ -59,8 +59,8 @@ func (w *World) policies() []notify.Policy {
 		reach.Services{Services: w.services, Root: w.root, Traits: Fence{}.Traits()}.Policy(),
 		{Calls: notify.FileCalls(notify.Changes...), Decide: w.locked(w.hear)},
 		{Calls: notify.FileCalls(notify.Statfs), Decide: w.hostSpace},
-		{Calls: notify.Named("io_uring_setup", "landlock_restrict_self", "bind", "mount", "fsopen"), Decide: w.locked(w.hearOther)},
-		w.keyrings(),
+		{Calls: notify.Named("io_uring_setup", "landlock_restrict_self", "bind"), Decide: w.locked(w.hearOther)},
+		w.keyrings(), w.privileges(), w.lockChanges(),
 		w.diversion(), w.connections(), w.signals(), w.processLookups(),
 	}
 }
@@ -74,17 +74,13 @@ func (w *World) locked(decide func(*notify.Call) notify.Answer) func(*notify.Cal
 	}
 }
 
-// hearOther notes the calls that let a leg change files in ways that [World.hear] misses, and those that mount.
+// hearOther notes the calls that let a leg change files in ways that [World.hear] misses.
 func (w *World) hearOther(call *notify.Call) notify.Answer {
 	switch call.Name {
 	case "io_uring_setup":
 		w.unheard = "the leg used io_uring"
 	case "landlock_restrict_self":
 		w.restricted = true
-	case "mount", "fsopen":
-		if w.plan.RealRoot && w.isRoot(call.PID) {
-			w.differ(beyondRoot, "")
-		}
 	case "bind":
 		var family uint16
 		if _, err := call.Read(call.Args[1], bytesOf(&family)); err != nil || family == unix.AF_UNIX {
@@ -135,8 +131,8 @@ func (w *World) change(r *request) notify.Answer {
 	if !r.changes() || !w.prepareRequest(r) {
 		return notify.Continue
 	}
-	if errno := w.hostRefuses(r); errno == unix.EPERM && w.ownsOnlyInView(r.to) {
-		return notify.Fail(errno)
+	if errno := w.hostRefuses(r); errno == unix.EPERM && w.ownsOnlyInView(r.to) || errno == 0 && r.isLocked() {
+		return notify.Fail(unix.EPERM)
 	} else if errno != 0 {
 		return notify.Continue
 	}

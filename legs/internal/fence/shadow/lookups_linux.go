@@ -12,6 +12,7 @@ import (
 
 	"github.com/legate-ci/legate/legs/internal/fence"
 	"github.com/legate-ci/legate/legs/internal/notify"
+	"github.com/legate-ci/legate/legs/internal/proc"
 )
 
 // processLookups is the policy that notes a leg's looking for a process of the host's
@@ -67,14 +68,30 @@ func (w *World) missProcess(number string) {
 // hearProgram notes the start of a program that will search /proc for what the host runs.
 func (w *World) hearProgram(call *notify.Call) {
 	file, _ := call.Text(call.Args[0])
-	program := path.Base(file)
-	if !slices.Contains([]string{"ps", "pgrep", "pkill", "pidof", "killall"}, program) {
+	if !searchesProc(file) {
 		return
 	}
-	if p, err := call.Resolve(unix.AT_FDCWD, file, false); err != nil || !p.Exists() || w.isStub(p) {
+	if p, err := call.Resolve(unix.AT_FDCWD, file, false); err == nil && p.Exists() && !isStub(w.root+p.Name) {
+		w.hearSearch(path.Base(file), arguments(call))
+	}
+}
+
+// Starting does the same for a leg's own command, whose start the listener does not hear.
+func (w *World) Starting(cmd proc.Command, outside func(func() error) error) {
+	if !searchesProc(cmd.Argv[0]) {
 		return
 	}
-	words := arguments(call)
+	searched, _ := proc.Getenv(cmd.Env, "PATH")
+	if file, found := proc.Find(cmd.Argv[0], searched, cmd.Dir); found && !isStub(file) {
+		_ = outside(func() error { w.hearSearch(path.Base(file), cmd.Argv[1:]); return nil })
+	}
+}
+
+func searchesProc(file string) bool {
+	return slices.Contains([]string{"ps", "pgrep", "pkill", "pidof", "killall"}, path.Base(file))
+}
+
+func (w *World) hearSearch(program string, words []string) {
 	if program == "ps" {
 		w.hearPs(words)
 	} else if name := hostMatch(program, words); name != "" {
@@ -83,9 +100,9 @@ func (w *World) hearProgram(call *notify.Call) {
 }
 
 // isStub reports whether a file is one of the stubs, on PATH or at a real command's path.
-func (w *World) isStub(p notify.Path) bool {
+func isStub(file string) bool {
 	const start = "#!/bin/sh\nname="
-	f, err := os.OpenFile(w.root+p.Name, os.O_RDONLY|unix.O_NONBLOCK|unix.O_NOFOLLOW, 0)
+	f, err := os.OpenFile(file, os.O_RDONLY|unix.O_NONBLOCK|unix.O_NOFOLLOW, 0)
 	if err != nil {
 		return false
 	}

@@ -38,6 +38,9 @@ func (w *World) move(r *request, decoding error) notify.Answer {
 	if r.Op == notify.Rename && w.sameFile(from, to) {
 		return notify.Return(0)
 	}
+	if r.isLocked() {
+		return notify.Fail(unix.EPERM)
+	}
 	if r.Op == notify.Link && w.linkWouldUpsetGit(r) {
 		return notify.Fail(unix.EXDEV)
 	}

@@ -1,6 +1,7 @@
 package shadow
 
 import (
+	"cmp"
 	"encoding/binary"
 	"os"
 	"path"
@@ -18,7 +19,7 @@ func (w *World) beyondRights(r *request) notify.Answer {
 		w.try(r.Path.Name)
 		w.differ(beyondRoot, r.Path.Name)
 	}
-	if r.Op == notify.Open && special(r.Path.Name) && w.onlyHostWrites(r) {
+	if r.Op == notify.Open && w.onlyHostWrites(r) {
 		w.differ(kernelFile, r.Path.Name)
 	}
 	if w.plan.AllIDs || w.plan.Keep != 0 || !r.Path.Exists() || !namesStranger(r) {
@@ -63,7 +64,9 @@ func (w *World) keyrings() notify.Policy {
 func (w *World) onlyHostWrites(r *request) bool {
 	name := r.Path.Name
 	setting := r.Path.IsFile() && (files.Within(name, "/sys") || files.Within(name, "/proc/sys"))
-	if !setting && (r.Path.Exists() || path.Dir(name) == "/dev/pts" || !files.Within(name, "/dev")) {
+	// Outside /dev, as in a chroot, a device is shown but cannot be opened.
+	device := !special(name) && (r.Path.Kind() == unix.S_IFCHR || r.Path.Kind() == unix.S_IFBLK)
+	if !setting && !device && (r.Path.Exists() || path.Dir(name) == "/dev/pts" || !files.Within(name, "/dev")) {
 		return false
 	}
 	c, err := w.callerOf(r.call.PID)
@@ -108,4 +111,38 @@ func namesStranger(r *request) bool {
 		}
 	}
 	return false
+}
+
+// privileges is the policy that notes the calls, on other things than files, for which root's legs lack the capability.
+func (w *World) privileges() notify.Policy {
+	if !w.plan.RealRoot {
+		return notify.Policy{}
+	}
+	calls := notify.Named("mount", "fsopen", "unshare", "sethostname", "setdomainname", "settimeofday", "clock_settime",
+		"swapon", "swapoff", "init_module", "finit_module", "delete_module", "setpriority", "ioprio_set", "sched_setscheduler")
+	return notify.Policy{Calls: calls, Decide: w.locked(func(call *notify.Call) notify.Answer {
+		if needsPrivilege(call) && w.isRoot(call.PID) {
+			w.differ(beyondRoot, "")
+		}
+		return notify.Continue
+	})}
+}
+
+// needsPrivilege tells such calls from the uses of the same ones that are open to everyone.
+func needsPrivilege(call *notify.Call) bool {
+	switch args := call.Args; call.Name {
+	case "unshare":
+		return args[0]&unix.CLONE_NEWUSER == 0 && args[0]&^(unix.CLONE_FS|unix.CLONE_FILES|unix.CLONE_SYSVSEM) != 0
+	case "setpriority":
+		const neutral = 20 // the kernel gives a priority as this less the niceness
+		now, err := unix.Getpriority(int(args[0]), cmp.Or(int(int32(args[1])), call.PID))
+		return err == nil && neutral-int(int32(args[2])) > now
+	case "ioprio_set":
+		const classAt, realTime = 13, 1
+		return uint32(args[2])>>classAt == realTime
+	case "sched_setscheduler":
+		policy := args[1] &^ unix.SCHED_RESET_ON_FORK
+		return policy == unix.SCHED_FIFO || policy == unix.SCHED_RR
+	}
+	return true
 }
