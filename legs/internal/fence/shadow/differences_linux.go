@@ -29,7 +29,7 @@ const (
 	linksParted       cause = "the file's hard links have parted in the throwaway layer: a write to one name does not show in the others, and their counts are off"
 	otherGroup        cause = "giving it a secondary group, or another user's or group's ACL entry, failed with EINVAL: without root, legs know only your own user and primary group"
 	beyondRoot        cause = "a call failed that root may make on the host: no leg can mount, make a device or a namespace, raise its priority, change the clock or the kernel, use chattr's i and a, or set a trusted.* or security.* attribute"
-	kernelFile        cause = "a write failed: legs cannot change the kernel's settings, and have none of the host's devices"
+	kernelFile        cause = "a write failed: legs cannot change the kernel's settings, and have none of the host's devices or FIFOs"
 	keyring           cause = "a change to a kernel keyring failed: root's legs share the host's keyrings, and may only read them"
 	unreadableMove    cause = "a process of the leg hid the paths of a rename or a link, which may have been meant for a protected path"
 	shownAsNobody     cause = "a program refused a file for its owner: without root, legs see every other user, root too, as nobody"

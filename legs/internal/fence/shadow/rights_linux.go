@@ -64,7 +64,7 @@ func (w *World) keyrings() notify.Policy {
 func (w *World) onlyHostWrites(r *request) bool {
 	name := r.Path.Name
 	setting := r.Path.IsFile() && (files.Within(name, "/sys") || files.Within(name, "/proc/sys"))
-	// Outside /dev, as in a chroot, a device is shown but cannot be opened.
+	// Outside /dev, as in a chroot, a device is shown but cannot be opened. One also covers each FIFO under a writable path.
 	device := !special(name) && (r.Path.Kind() == unix.S_IFCHR || r.Path.Kind() == unix.S_IFBLK)
 	if !setting && !device && (r.Path.Exists() || path.Dir(name) == "/dev/pts" || !files.Within(name, "/dev")) {
 		return false
