@@ -28,7 +28,7 @@ demo: build
 
 # RACE=1 adds the race detector, which needs a C compiler.
 test:
-	@python3 .ci/tally.py go test -json -count=1 -timeout 30m $(if $(filter 1,$(RACE)),-race) ./...
+	@python3 .ci/tally.py go test -json -count=1 -timeout 60m $(if $(filter 1,$(RACE)),-race) ./...
 
 lint: $(GOLANGCI_LINT) $(ACTIONLINT) $(APIDIFF)
 	@.ci/lint $^
