@@ -8,7 +8,7 @@ func shadowMutants() []mutant {
 		{"shadow/come-and-gone", in + "attempts_linux.go", "put(&w.tried, name, true)", "_ = name", scripted("shadow/came_and_went")},
 		{"shadow/failed-write-differs", in + "attempts_linux.go", "w.differ(why, write.Path)", "_ = why", scripted("shadow/failed_copy")},
 		{"shadow/full-layer", in + "attempts_linux.go", "if !l.wasFull && l.isFull() {", "if false {", scripted("shadow/full_layer")},
-		{"shadow/beside-protected", in + "differences_linux.go", "why.stops() && w.nearProtected(name)", "false", scripted("shadow/full_layer")},
+		{"shadow/beside-protected", in + "differences_linux.go", "why.stops() && w.nearProtected(name)", "false", scripted("shadow/failed_copy")},
 		{"shadow/unheard", in + "changes_linux.go", "w.admitBlindSpots()", "", scripted("shadow/failed_copy")},
 		{"shadow/appeared", in + "listen_linux.go", "if w.catchUp(c) {", "if false {", scripted("shadow/appeared")},
 		{"shadow/young-stamps", in + "entry_linux.go", "young: s.Young(at)}", "young: false}", scripted("shadow/coarse_clock")},
