@@ -13,7 +13,7 @@ NFPM := $(TOOLS)/nfpm@v2.48.0/nfpm
 BUILD := CGO_ENABLED=0 go build -trimpath -buildvcs=false -ldflags '-s -w -X main.version=$(VERSION)'
 LONG_TEST := go test -v -timeout 0 -count=1
 
-.PHONY: build install demo test lint dist test-dist test-container test-kernels test-cpython corpus bench soak mutants fuzz clean
+.PHONY: build install demo test lint dist test-dist test-container test-kernels test-cpython corpus bench soak sweep mutants fuzz clean
 
 build:
 	$(BUILD) -o .build/legate ./cmd/legate
@@ -57,6 +57,9 @@ bench: build
 
 soak:
 	$(LONG_TEST) -tags soak -run '^TestSoak' ./cmd/legate
+
+sweep:
+	$(LONG_TEST) -tags soak -run '^TestSweep' ./cmd/legate
 
 mutants:
 	$(LONG_TEST) -tags mutants -run '^TestMutants' ./cmd/legate

@@ -42,17 +42,25 @@ var probeListener = sync.OnceValue(func() error {
 	result := make(chan error)
 	go func() {
 		runtime.LockOSThread()
-		program := unix.SockFprog{Len: 1, Filter: &unix.SockFilter{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ALLOW}}
-		_ = unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) // if it fails, so does the next call
-		fd, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER, uintptr(unsafe.Pointer(&program)))
-		if errno != 0 {
-			result <- errno
-			return
+		listener, err := installListener([]unix.SockFilter{{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ALLOW}})
+		if err == nil {
+			err = unix.Close(listener)
 		}
-		result <- unix.Close(int(fd))
+		result <- err
 	}()
 	return <-result
 })
+
+// installListener puts a seccomp filter on the calling thread, which must stay locked.
+func installListener(filter []unix.SockFilter) (listener int, err error) {
+	program := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
+	_ = unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) // if it fails, so does the next call
+	fd, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER, uintptr(unsafe.Pointer(&program)))
+	if errno != 0 {
+		return -1, errno
+	}
+	return int(fd), nil
+}
 
 var probeShadow = sync.OnceValue(func() error {
 	probe := exec.Command(staged("bin/try-mounts"), staged("fixtures"))
