@@ -9,29 +9,28 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/legate-ci/legate/legs/internal/notify"
+	"github.com/legate-ci/legate/legs/internal/proc"
 	"github.com/legate-ci/legate/watch/files"
 )
 
 // SeesProcesses says that memory and processes can be measured on this system.
 const SeesProcesses = true
 
-// sum adds up some of the figures in a file of "Name: 12 kB" lines, in bytes. It is false if the file lacks the first.
-func sum(path string, names ...string) (bytes int64, ok bool) {
-	text, _ := os.ReadFile(path)
-	for i, name := range names {
-		_, rest, found := strings.Cut("\n"+string(text), "\n"+name+":")
-		figure, _, _ := strings.Cut(rest, "kB")
-		kilobytes, _ := strconv.ParseInt(strings.TrimSpace(figure), 10, 64)
-		bytes, ok = bytes+kilobytes<<10, ok || found && i == 0
+// sum adds up some of the figures among fields such as "12 kB", in bytes. It is false if the first is missing.
+func sum(fields map[string]string, names ...string) (bytes int64, ok bool) {
+	for _, name := range names {
+		kilobytes, _ := strconv.ParseInt(strings.TrimSuffix(fields[name], " kB"), 10, 64)
+		bytes += kilobytes << 10
 	}
-	return bytes, ok
+	return bytes, fields[names[0]] != ""
 }
 
 // HostMemory returns how much memory the host has, and how much more it can give out. Both are 0 if that is not known.
 func HostMemory() (total, available int64) {
-	available, known := sum("/proc/meminfo", "MemAvailable")
+	info := proc.Fields("/proc/meminfo")
+	available, known := sum(info, "MemAvailable")
 	if known {
-		total, _ = sum("/proc/meminfo", "MemTotal")
+		total, _ = sum(info, "MemTotal")
 	}
 	return total, available
 }
@@ -41,7 +40,7 @@ func HostMemory() (total, available int64) {
 func memory(root string, pids []int, limit int64) (bytes int64) {
 	quick := make([]int64, len(pids))
 	for i, pid := range pids {
-		quick[i], _ = sum(fmt.Sprintf("%s/proc/%d/status", root, pid), "RssAnon", "RssShmem", "VmSwap")
+		quick[i], _ = sum(proc.Status(root, pid), "RssAnon", "RssShmem", "VmSwap")
 		bytes += quick[i]
 	}
 	if bytes <= limit {
@@ -49,9 +48,9 @@ func memory(root string, pids []int, limit int64) (bytes int64) {
 	}
 	for i, pid := range pids {
 		notify.Insist(root, pid, func() bool {
-			exact, ok := sum(fmt.Sprintf("%s/proc/%d/smaps_rollup", root, pid), "Pss_Anon", "Pss_Shmem", "SwapPss")
+			exact, ok := sum(proc.Fields(fmt.Sprintf("%s/proc/%d/smaps_rollup", root, pid)), "Pss_Anon", "Pss_Shmem", "SwapPss")
 			if !ok { // it may have ended since
-				exact, _ = sum(fmt.Sprintf("%s/proc/%d/status", root, pid), "RssAnon", "RssShmem", "VmSwap")
+				exact, _ = sum(proc.Status(root, pid), "RssAnon", "RssShmem", "VmSwap")
 			}
 			bytes, quick[i] = bytes+exact-quick[i], exact
 			return ok

@@ -5,11 +5,13 @@ import (
 	"strconv"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/legate-ci/legate/legs/internal/proc"
 )
 
 // Borrow returns a duplicate of one of the caller's descriptors, which is then to be closed.
 func (c *Call) Borrow(fd uint64) (int, error) {
-	status := Status(c.root, c.PID)
+	status := proc.Status(c.root, c.PID)
 	if status == nil {
 		return -1, unix.ESRCH
 	}

@@ -9,22 +9,9 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
-)
 
-// Status returns the fields of a process's status file, or nil if there is no such
-// process. root is as in [Listener].
-func Status(root string, pid int) map[string]string {
-	text, err := os.ReadFile(root + "/proc/" + strconv.Itoa(pid) + "/status")
-	if err != nil {
-		return nil
-	}
-	fields := map[string]string{}
-	for line := range strings.Lines(string(text)) {
-		name, value, _ := strings.Cut(line, ":")
-		fields[name] = strings.TrimSpace(value)
-	}
-	return fields
-}
+	"github.com/legate-ci/legate/legs/internal/proc"
+)
 
 // Decode runs work, which reads the call's arguments, and again as the caller if they
 // were unreadable. Root in a container may not look into another user's process, but may become that user.
@@ -55,7 +42,7 @@ func AsOwner(root string, pid int, work func()) {
 		return
 	}
 	var theirs []int
-	for field := range strings.FieldsSeq(Status(root, pid)["Groups"]) {
+	for field := range strings.FieldsSeq(proc.Status(root, pid)["Groups"]) {
 		group, _ := strconv.Atoi(field)
 		theirs = append(theirs, group)
 	}

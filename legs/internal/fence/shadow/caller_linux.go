@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/legate-ci/legate/legs/internal/notify"
+	"github.com/legate-ci/legate/legs/internal/proc"
 	"github.com/legate-ci/legate/watch/files"
 )
 
@@ -48,7 +48,7 @@ func (w *World) callerOf(pid int) (caller, error) {
 	if c.caps = caps[0].Effective; c.caps&rootOverFiles == rootOverFiles {
 		return c, nil
 	}
-	status := notify.Status(w.root, pid)
+	status := proc.Status(w.root, pid)
 	ids := func(key string) (list []uint32) {
 		for field := range strings.FieldsSeq(status[key]) {
 			id, _ := strconv.ParseUint(field, 10, 32)

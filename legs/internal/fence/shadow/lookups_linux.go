@@ -58,7 +58,7 @@ func (w *World) missProcess(number string) {
 	if _, err := os.Lstat(w.root + "/proc/" + number); err == nil {
 		return
 	}
-	if name := notify.Status("", pid)["Name"]; name != "" {
+	if name := proc.Status("", pid)["Name"]; name != "" {
 		w.log.Difference(fence.Difference{
 			Path: "/proc/" + number, Message: name + " runs on the host, and a leg sees only its own processes; kill -0 tells the truth",
 		})
@@ -150,7 +150,7 @@ func hostMatch(program string, words []string) string {
 			continue
 		}
 		// The host's /proc shows the legs too.
-		if status := notify.Status("", pid); status != nil && !sharesNamespace(pid) {
+		if status := proc.Status("", pid); status != nil && !sharesNamespace(pid) {
 			return status["Name"]
 		}
 	}

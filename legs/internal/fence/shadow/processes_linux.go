@@ -12,6 +12,7 @@ import (
 	"github.com/legate-ci/legate/legs/internal/fence"
 	"github.com/legate-ci/legate/legs/internal/notify"
 	"github.com/legate-ci/legate/legs/internal/notify/reach"
+	"github.com/legate-ci/legate/legs/internal/proc"
 )
 
 // Legs have process numbers of their own, and a pid file holds one of the host's. So legs
@@ -71,7 +72,7 @@ func (w *World) signals() notify.Policy {
 	decide := policy.Decide
 	policy.Decide = func(call *notify.Call) notify.Answer {
 		pid := int(int32(call.Args[0]))
-		if name := notify.Status("", pid)["Name"]; !w.numbered && call.Name == "kill" && name != "" && reach.Owns(w.root, pid) {
+		if name := proc.Status("", pid)["Name"]; !w.numbered && call.Name == "kill" && name != "" && reach.Owns(w.root, pid) {
 			w.log.Difference(fence.Difference{Message: "the leg signalled its own process " + strconv.Itoa(pid) + ", which on the host is the number of " + name})
 		}
 		return decide(call)
@@ -89,12 +90,12 @@ func hostProcess(pid int) (name string, err error) {
 		return "init, or the leg's parent", nil
 	}
 	if pid > 0 {
-		status := notify.Status("", pid)
+		status := proc.Status("", pid)
 		return status["Name"], maySignal(pid, status)
 	}
 	name, err = "the group of a process that has ended", unix.ESRCH
 	for _, member := range hostPIDs() {
-		status := notify.Status("", member)
+		status := proc.Status("", member)
 		if group, _, _ := strings.Cut(status["NSpgid"], "\t"); group != strconv.Itoa(-pid) {
 			continue
 		}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/legate-ci/legate/legs/internal/fence"
 	"github.com/legate-ci/legate/legs/internal/notify"
+	"github.com/legate-ci/legate/legs/internal/proc"
 	"github.com/legate-ci/legate/watch/files"
 )
 
@@ -55,7 +56,7 @@ func (n *Network) Observer(open bool, skip func(Address) bool) notify.Policy {
 	return notify.Policy{Calls: calls, Decide: func(call *notify.Call) notify.Answer {
 		addresses, err := Addresses(call)
 		if errors.Is(err, notify.ErrUnreadable) {
-			n.Log.Difference(fence.Difference{Message: "legate could not read where " + notify.Status(n.Root, call.PID)["Name"] + " connected, so that is not listed"})
+			n.Log.Difference(fence.Difference{Message: "legate could not read where " + proc.Status(n.Root, call.PID)["Name"] + " connected, so that is not listed"})
 		}
 		if call.Name != "bind" {
 			addresses = slices.DeleteFunc(addresses, skip)

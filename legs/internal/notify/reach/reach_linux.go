@@ -9,13 +9,14 @@ import (
 
 	"github.com/legate-ci/legate/legs/internal/fence"
 	"github.com/legate-ci/legate/legs/internal/notify"
+	"github.com/legate-ci/legate/legs/internal/proc"
 )
 
 // Owns reports whether a process or a thread is the run's own: one that descends
 // from this process, which adopts every orphan. root is as in [notify.Listener].
 func Owns(root string, pid int) bool {
 	for self := os.Getpid(); pid > 0; {
-		if pid, _ = strconv.Atoi(notify.Status(root, pid)["PPid"]); pid == self {
+		if pid, _ = strconv.Atoi(proc.Status(root, pid)["PPid"]); pid == self {
 			return true
 		}
 	}
@@ -37,7 +38,7 @@ func processes(root string) (pids []int) {
 func Unreadable(root string, call *notify.Call) fence.Difference {
 	return fence.Difference{
 		MayHideWrite: true,
-		Message: "legate could not read what " + notify.Status(root, call.PID)["Name"] + " asked for in " + call.Name +
+		Message: "legate could not read what " + proc.Status(root, call.PID)["Name"] + " asked for in " + call.Name +
 			", and denied it: the process is not dumpable, changed its user without starting a program, or works deeper than a path can name; " +
 			"for the first two, run legate as root with CAP_SYS_PTRACE (in Docker, --cap-add SYS_PTRACE)",
 	}

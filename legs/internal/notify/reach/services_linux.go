@@ -10,6 +10,7 @@ import (
 
 	"github.com/legate-ci/legate/legs/internal/fence"
 	"github.com/legate-ci/legate/legs/internal/notify"
+	"github.com/legate-ci/legate/legs/internal/proc"
 )
 
 // Services tells what services write from what legs do, and keeps legs from
@@ -70,7 +71,7 @@ func (s Services) noteWrites(call *notify.Call, paths ...string) {
 // serviceOf names the service that a process or a thread belongs to, if there is one.
 func (s Services) serviceOf(pid int) (name string) {
 	for pid > 1 && name == "" {
-		pid, _ = strconv.Atoi(notify.Status(s.Root, pid)["PPid"])
+		pid, _ = strconv.Atoi(proc.Status(s.Root, pid)["PPid"])
 		name = s.Keeper(pid)
 	}
 	return name

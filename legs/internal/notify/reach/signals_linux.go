@@ -13,6 +13,7 @@ import (
 
 	"github.com/legate-ci/legate/legs/internal/fence"
 	"github.com/legate-ci/legate/legs/internal/notify"
+	"github.com/legate-ci/legate/legs/internal/proc"
 )
 
 // Signals keeps legs from signalling a process that is not the run's own. Such a
@@ -92,11 +93,11 @@ func (s Signals) owns(pid int) bool {
 // inOwnNamespace reports whether the caller is in a process namespace that a leg made,
 // where numbers mean other processes, all of them the run's own.
 func (s Signals) inOwnNamespace(call *notify.Call) bool {
-	return len(strings.Fields(notify.Status(s.Root, call.PID)["NSpid"])) > 1
+	return len(strings.Fields(proc.Status(s.Root, call.PID)["NSpid"])) > 1
 }
 
 func (s Signals) look(pid int) (name string, err error) {
-	switch name = notify.Status(s.Root, max(pid, -pid))["Name"]; {
+	switch name = proc.Status(s.Root, max(pid, -pid))["Name"]; {
 	case pid == -1:
 		name = "every process"
 	case pid < 0:
