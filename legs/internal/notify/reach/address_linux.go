@@ -19,6 +19,11 @@ type Address struct {
 	Abstract string         // for AF_UNIX without one; it starts with @
 }
 
+// addressCalls matches the calls that may name an address.
+func addressCalls() []notify.Match {
+	return []notify.Match{{Name: "bind"}, {Name: "connect"}, {Name: "sendmsg"}, {Name: "sendmmsg"}, {Name: "sendto", Arg: 5, AnyBits: ^uint32(0)}}
+}
+
 // Addresses decodes those that a call to bind, connect, sendto, sendmsg or sendmmsg names.
 func Addresses(call *notify.Call) (addresses []Address, err error) {
 	err = call.Decode(func() error {

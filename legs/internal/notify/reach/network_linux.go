@@ -36,7 +36,7 @@ const dnsPort = 53
 // Policy returns the policy for the listener of one view.
 func (n *Network) Policy(view fence.View) notify.Policy {
 	return notify.Policy{
-		Calls:  append(notify.Named("bind", "connect", "sendmsg", "sendmmsg"), notify.Match{Name: "sendto", Arg: 5, AnyBits: ^uint32(0)}),
+		Calls:  addressCalls(),
 		Decide: func(call *notify.Call) notify.Answer { return n.decide(call, view.Network || n.Spec.OpenNetwork) },
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"maps"
+	"net"
 	"net/netip"
 	"os"
 	"slices"
@@ -16,12 +17,23 @@ import (
 	"github.com/legate-ci/legate/legs/internal/notify"
 )
 
-// isLocal reports whether an address is this machine's own: one that the kernel
-// would also send from. Connecting a datagram socket sends nothing.
+// isLocal reports whether an address is this machine's own.
 func isLocal(ip netip.Addr) bool {
-	if ip.IsLoopback() || ip.IsUnspecified() {
-		return true
-	}
+	return ip.IsLoopback() || ip.IsUnspecified() || isSource(ip) || isAssigned(ip)
+}
+
+// isAssigned reports whether an interface has an address. [isSource] misses a secondary or a link-local one.
+func isAssigned(ip netip.Addr) bool {
+	assigned, _ := net.InterfaceAddrs()
+	return slices.ContainsFunc(assigned, func(a net.Addr) bool {
+		subnet, ok := a.(*net.IPNet)
+		return ok && subnet.IP.Equal(ip.AsSlice())
+	})
+}
+
+// isSource reports whether the kernel would send to an address from that same one, as it does
+// for a whole range that is routed to this machine. Connecting a datagram socket sends nothing.
+func isSource(ip netip.Addr) bool {
 	family, to := unix.AF_INET6, unix.Sockaddr(&unix.SockaddrInet6{Addr: ip.As16(), Port: 9})
 	if ip.Is4() {
 		family, to = unix.AF_INET, &unix.SockaddrInet4{Addr: ip.As4(), Port: 9}

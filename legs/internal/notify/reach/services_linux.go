@@ -27,11 +27,11 @@ func (s Services) Policy() notify.Policy {
 	if s.Services == nil {
 		return notify.Policy{}
 	}
-	return notify.Policy{Calls: append(notify.FileCalls(notify.Changes...), notify.Named("bind", "connect")...), Decide: s.decide}
+	return notify.Policy{Calls: append(notify.FileCalls(notify.Changes...), addressCalls()...), Decide: s.decide}
 }
 
 func (s Services) decide(call *notify.Call) notify.Answer {
-	if call.Name != "bind" && call.Name != "connect" {
+	if !slices.ContainsFunc(addressCalls(), func(m notify.Match) bool { return m.Name == call.Name }) {
 		var c notify.FileCall
 		if call.Decode(func() (err error) { c, err = call.File(); return err }) == nil && !isIdle(c) {
 			s.noteWrites(call, c.Path.Name, c.From.Name)
@@ -39,7 +39,8 @@ func (s Services) decide(call *notify.Call) notify.Answer {
 		return notify.Continue
 	}
 	addresses, err := Addresses(call)
-	if err != nil && !s.Traits.HoldsNetwork { // the other fences have their own answer
+	// A fence that holds the network but has none of its own denies such a call itself.
+	if err != nil && (!s.Traits.HoldsNetwork || s.Traits.OwnNetwork && s.isUnheld(call)) {
 		return notify.Undecoded(err, func() { s.Log.Difference(Unreadable(s.Root, call)) })
 	}
 	for _, a := range addresses {
@@ -50,7 +51,11 @@ func (s Services) decide(call *notify.Call) notify.Answer {
 		case call.Name == "bind":
 			return s.bind(call, a.IP)
 		default:
-			return s.connect(call, a.IP)
+			if why := s.objection(call, a.IP); why != "" {
+				s.Log.Effect(fence.Connection, a.IP.String(), true)
+				s.Log.Difference(fence.Difference{Message: fmt.Sprintf("a connection to %s was denied: %s", a.IP, why)})
+				return notify.Fail(unix.ECONNREFUSED)
+			}
 		}
 	}
 	return notify.Continue
@@ -77,9 +82,14 @@ func (s Services) serviceOf(pid int) (name string) {
 	return name
 }
 
+// isTaken reports whether a socket that is not the run's own would receive what is sent to an address.
 func (s Services) isTaken(call *notify.Call, protocol string, at netip.AddrPort) bool {
-	servers := serversAt(s.Root, call.PID, protocol, at)
-	return len(servers) > 0 && !allOwn(s.Root, servers)
+	for range 2 { // one of the run's own may be closed while its owner is looked for
+		if servers := serversAt(s.Root, call.PID, protocol, at); len(servers) == 0 || allOwn(s.Root, servers) {
+			return false
+		}
+	}
+	return true
 }
 
 // bind ends the run if a service's port is taken. Many servers would go on without that
@@ -98,19 +108,25 @@ func (s Services) bind(call *notify.Call, at netip.AddrPort) notify.Answer {
 	return notify.Continue
 }
 
-// connect denies what would lead to the host's server in place of a service, and what no fence denies already.
-func (s Services) connect(call *notify.Call, to netip.AddrPort) notify.Answer {
-	// Only a leg with the host's network leaves a fence's own; and one that holds the network judges all others.
-	misses := s.Traits.OwnNetwork && s.Open() && s.Port(to.Port()) != "" && s.serviceOf(call.PID) == ""
-	unheld := !s.Traits.HoldsNetwork && !s.Open() && !slices.Contains(s.Ports, int(to.Port()))
-	if !misses && !unheld || !isLocal(to.Addr()) || protocolOf(s.Root, call) != "tcp" || unheld && !s.isTaken(call, "tcp", to) {
-		return notify.Continue
+// isUnheld reports whether the fence would let the caller reach the host's servers.
+func (s Services) isUnheld(call *notify.Call) bool {
+	return !s.Traits.HoldsNetwork || s.Open() && s.serviceOf(call.PID) == ""
+}
+
+// objection says why the caller must not reach an address, if it must not. A service may ask for
+// any port at any time, so every server on this machine that is not the run's own could be taken for one.
+func (s Services) objection(call *notify.Call, to netip.AddrPort) string {
+	if !s.isUnheld(call) || !isLocal(to.Addr()) {
+		return ""
 	}
-	why := "a server of the host's listens there, which could be mistaken for a service; network: true allows it"
-	if misses {
-		why = fmt.Sprintf("with network: true a leg is on the host's network, and the service %s is not; reach it by a Unix socket", s.Port(to.Port()))
+	switch protocol, service := protocolOf(s.Root, call), s.Port(to.Port()); {
+	case protocol == "tcp" && s.Traits.OwnNetwork && service != "":
+		return fmt.Sprintf("with network: true a leg is on the host's network, and the service %s is not; reach it by a Unix socket", service)
+	case protocol == "tcp" && !slices.Contains(s.Ports, int(to.Port())), protocol == "udp" && to.Port() != dnsPort:
+		if s.isTaken(call, protocol, to) {
+			return "a server of the host's listens there, which could be mistaken for a service; " +
+				"give the service a free port, or if the host's server is meant, use a manifest with no services"
+		}
 	}
-	s.Log.Effect(fence.Connection, to.String(), true)
-	s.Log.Difference(fence.Difference{Message: fmt.Sprintf("a connection to %s was denied: %s", to, why)})
-	return notify.Fail(unix.ECONNREFUSED)
+	return ""
 }
