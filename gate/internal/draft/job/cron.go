@@ -30,7 +30,7 @@ func Cron(path, script string) (Job, error) {
 		} else if match := entry.FindStringSubmatch(line); match != nil {
 			found, err := cronLine(path, source, match[1], settings)
 			if unread = cmp.Or(unread, err); script == "" && len(found) > 1 {
-				found[0].note("only the first command of the line is gated, and not %s", listed(found[1:]))
+				found[0].note("only one command of the line is gated, and not %s", listed(found[1:]))
 				found = found[:1]
 			}
 			jobs = append(jobs, found...)
@@ -94,7 +94,7 @@ func (j Job) isUser(word string, system bool, settings []Var) bool {
 		j.set(v.Name, v.Value)
 	}
 	_, wraps := wrappers[word]
-	builtIn := strings.Contains(scenery+"cd export source if for while case ", " "+word+" ")
+	builtIn := slices.Contains(incidental, word) || slices.Contains([]string{"cd", "export", "source", "if", "for", "while", "case"}, word)
 	return system || !wraps && !builtIn && j.locate(word) == word
 }
 

@@ -36,6 +36,8 @@ type Job struct {
 	Env              []Var // each name once
 	EnvFiles         []string
 	Notes            []string
+
+	params []string // $0 and those after it, within the text of a shell's -c
 }
 
 // A Var is a variable of a job's environment.

@@ -1,9 +1,10 @@
 package job
 
 import (
+	"errors"
 	"path/filepath"
-	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"mvdan.cc/sh/v3/expand"
@@ -12,30 +13,15 @@ import (
 	"github.com/legate-ci/legate/gate/internal/problem"
 )
 
-// scenery lists the commands that stand around a job, and are never the job.
-const scenery = " [ test true false : command which type echo printf sleep exit logger set umask ulimit unset "
-
-// wrappers are the commands that start another. Each has its options that take
-// a value, and the number of operands that come before the command.
-var wrappers = map[string]struct {
-	valued   string
-	operands int
-}{
-	"env":         {valued: "-u --unset -C --chdir"},
-	"flock":       {"-w --wait --timeout -E --conflict-exit-code", 1},
-	"timeout":     {"-k --kill-after -s --signal", 1},
-	"nice":        {valued: "-n --adjustment"},
-	"ionice":      {valued: "-c --class -n --classdata"},
-	"chrt":        {operands: 1},
-	"taskset":     {operands: 1},
-	"stdbuf":      {valued: "-i -o -e"},
-	"sudo":        {valued: "-u --user -g --group"},
-	"runuser":     {valued: "-u --user -g --group"},
-	"systemd-cat": {valued: "-t --identifier -p --priority"},
-	"exec":        {}, "nohup": {}, "setsid": {}, "chronic": {}, "cronic": {}, "run-one": {},
-}
+var (
+	// incidental commands stand around a job, and are never the job.
+	incidental = []string{"[", "test", "true", "false", ":", "command", "which", "type", "echo", "printf", "sleep", "exit", "logger", "set", "umask", "ulimit", "unset"}
+	// preparatory commands are the job only if their line has no other.
+	preparatory = []string{"mkdir", "touch", "chmod", "chown", "rm", "date"}
+)
 
 // parse returns a job for each command of shell text, as it would be started after those before it.
+// The first is the one that the text is most likely about.
 func (j Job) parse(text string) (jobs []Job, err error) {
 	file, err := syntax.NewParser().Parse(strings.NewReader(text), "")
 	if err != nil {
@@ -64,15 +50,48 @@ func (j Job) parse(text string) (jobs []Job, err error) {
 		return true
 	}
 	syntax.Walk(file, visit)
+	if i := slices.IndexFunc(jobs, func(j Job) bool { return !slices.Contains(preparatory, filepath.Base(j.Script)) }); i > 0 {
+		jobs = slices.Concat(jobs[i:], jobs[:i])
+	}
 	return jobs, err
 }
 
+// An environ is a job's variables and positional parameters, as a shell sees them.
+type environ struct {
+	expand.Environ
+	params []string
+}
+
+func (e environ) Get(name string) expand.Variable {
+	if name == "@" || name == "*" {
+		return expand.Variable{Set: true, Kind: expand.Indexed, List: e.params[min(1, len(e.params)):]}
+	}
+	return e.Environ.Get(name)
+}
+
+// expansion expands words as the job's shell would. What would run a command is an error.
 func (j *Job) expansion() *expand.Config {
 	var pairs []string
 	for _, v := range j.Env {
 		pairs = append(pairs, v.Name+"="+v.Value)
 	}
-	return &expand.Config{Env: expand.ListEnviron(pairs...)}
+	for i, param := range j.params {
+		pairs = append(pairs, strconv.Itoa(i)+"="+param)
+	}
+	return &expand.Config{
+		Env:       environ{expand.ListEnviron(pairs...), j.params},
+		ProcSubst: func(*syntax.ProcSubst) (string, error) { return "", errors.New("it is a process substitution") },
+	}
+}
+
+// noteUnset names the variables of a word that have neither a value nor a default, such as the shell's own.
+func (j *Job) noteUnset(word *syntax.Word) {
+	env := j.expansion().Env
+	for node := range syntax.Preorder(word) {
+		if p, ok := node.(*syntax.ParamExp); ok && p.Param != nil && p.Exp == nil && !env.Get(p.Param.Value).IsSet() {
+			j.note("$%s is not set by the job's file, so it is taken to be empty", p.Param.Value)
+		}
+	}
 }
 
 func (j *Job) assign(assigns []*syntax.Assign) {
@@ -94,11 +113,15 @@ func (j *Job) call(call *syntax.CallExpr) ([]Job, error) {
 	var argv []string
 	for _, word := range call.Args {
 		fields, err := expand.Fields(j.expansion(), word)
-		if err != nil {
+		if err != nil && argv == nil {
+			return nil, problem.New("write its path out, or give init the script and its arguments alone", "%s: the command is only known when the job runs: %v", j.Source, err)
+		} else if err != nil {
 			own.ArgsErr = problem.New("give init the arguments of one run, after the script and --", "%s: an argument is only known when the job runs: %v", j.Source, err)
 			break
 		}
-		if argv = append(argv, fields...); strings.ContainsAny(word.Lit(), "*?") {
+		argv = append(argv, fields...)
+		own.noteUnset(word)
+		if strings.ContainsAny(word.Lit(), "*?") {
 			own.note("the wildcard in an argument is passed on as it is, and not expanded")
 		}
 	}
@@ -109,74 +132,9 @@ func (j *Job) call(call *syntax.CallExpr) ([]Job, error) {
 		j.Dir = j.path(append(argv, j.Getenv("HOME"))[1])
 	case argv[0] == "." || argv[0] == "source":
 		j.note("%s is not sourced: if it only sets variables, list it under env_file", strings.Join(argv[1:min(2, len(argv))], ""))
-	case !strings.Contains(scenery, " "+filepath.Base(argv[0])+" "):
+	case !slices.Contains(incidental, filepath.Base(argv[0])):
 		own.assign(call.Assigns)
 		return own.start(argv)
 	}
 	return nil, nil
-}
-
-// start looks through wrappers, shells and interpreters for the script that argv runs.
-func (j Job) start(argv []string) ([]Job, error) {
-	if len(argv) == 0 {
-		return nil, nil
-	}
-	name := filepath.Base(argv[0])
-	if _, wraps := wrappers[name]; wraps {
-		return j.start(j.unwrap(name, argv[1:]))
-	}
-	script := 0
-	if regexp.MustCompile(`^((ba|da|z)?sh|(python|perl|ruby)[\d.]*|node(js)?)$`).MatchString(name) {
-		script = 1 + slices.IndexFunc(argv[1:], func(arg string) bool { return !strings.HasPrefix(arg, "-") })
-	}
-	switch option := argv[max(script-1, 0)]; {
-	case script > 1 && strings.HasSuffix(name, "sh") && strings.HasSuffix(option, "c") && option[1] != '-':
-		return j.parse(argv[script])
-	case script == 0 || slices.Contains([]string{"-m", "-c", "-e"}, option) && !strings.HasSuffix(name, "sh"):
-		j.Script, j.Args = j.locate(argv[0]), argv[1:]
-	default:
-		j.Script, j.Args, j.Interpreter = j.path(argv[script]), argv[script+1:], argv[:script]
-	}
-	return []Job{j}, nil
-}
-
-// unwrap takes in what a wrapper sets, and returns the command that it starts.
-func (j *Job) unwrap(name string, args []string) []string {
-	if name != "env" && name != "exec" {
-		j.note("%s, which starts the script, is left out", name)
-	}
-	wrapper := wrappers[name]
-	for operands := wrapper.operands; len(args) > 0; args = args[1:] {
-		option, value, joined := strings.Cut(args[0], "=")
-		switch {
-		case name == "flock" && (option == "-c" || option == "--command"):
-			return append([]string{"sh", "-c"}, args[1:]...)
-		case strings.HasPrefix(option, "-"):
-			if !joined && len(args) > 1 && slices.Contains(strings.Fields(wrapper.valued), option) {
-				value, args = args[1], args[1:]
-			}
-			j.takeOption(name+" "+option, value)
-		case joined && (name == "env" || name == "sudo"):
-			j.set(option, value)
-		case operands > 0:
-			operands--
-		default:
-			return args
-		}
-	}
-	return nil
-}
-
-func (j *Job) takeOption(option, value string) {
-	switch option {
-	case "env -i", "env -", "env --ignore-environment":
-		j.Env = nil
-	case "env -u", "env --unset":
-		j.unset(value)
-	case "env -C", "env --chdir":
-		j.Dir = j.path(value)
-	case "sudo -u", "sudo --user", "runuser -u", "runuser --user":
-		j.User = value
-		j.logIn()
-	}
 }

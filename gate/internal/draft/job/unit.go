@@ -18,8 +18,10 @@ import (
 )
 
 // honoured lists the keys of [Service] that are taken in, or that make no difference to one run of the command.
-const honoured = " ExecStart User WorkingDirectory Environment EnvironmentFile UnsetEnvironment Type Restart RestartSec RemainAfterExit " +
-	"ExecReload KillMode KillSignal Nice IOSchedulingClass IOSchedulingPriority CPUSchedulingPolicy SyslogIdentifier "
+var honoured = []string{
+	"ExecStart", "User", "WorkingDirectory", "Environment", "EnvironmentFile", "UnsetEnvironment", "Type", "Restart", "RestartSec", "RemainAfterExit",
+	"ExecReload", "KillMode", "KillSignal", "Nice", "IOSchedulingClass", "IOSchedulingPriority", "CPUSchedulingPolicy", "SyslogIdentifier",
+}
 
 // A service is the [Service] section of a unit and its drop-ins, on its way to a job.
 type service struct {
@@ -90,7 +92,7 @@ func (s *service) read(path string) error {
 }
 
 func (s *service) noteLeftOut(path string) {
-	keys := slices.DeleteFunc(slices.Sorted(maps.Keys(s.values)), func(key string) bool { return strings.Contains(honoured, " "+key+" ") })
+	keys := slices.DeleteFunc(slices.Sorted(maps.Keys(s.values)), func(key string) bool { return slices.Contains(honoured, key) })
 	if len(keys) > 0 {
 		s.note("the gate does not honour these settings of the unit, so production may differ: %s", strings.Join(keys, ", "))
 	}
@@ -105,7 +107,7 @@ func (s *service) noteLeftOut(path string) {
 // last returns the value in effect of a key that has only one.
 func (s *service) last(key string) string {
 	values := append([]string{""}, s.values[key]...)
-	return s.specified(values[len(values)-1])
+	return s.expandSpecifiers(values[len(values)-1])
 }
 
 func (s *service) takeSettings() error {
@@ -128,12 +130,12 @@ func (s *service) takeSettings() error {
 		}
 	}
 	for _, word := range words(strings.Join(s.values["Environment"], " ")) {
-		if name, value, ok := strings.Cut(s.specified(word), "="); ok {
+		if name, value, ok := strings.Cut(s.expandSpecifiers(word), "="); ok {
 			s.set(name, value)
 		}
 	}
 	for _, value := range s.values["EnvironmentFile"] { // these win over Environment
-		pattern, optional := strings.CutPrefix(s.specified(value), "-")
+		pattern, optional := strings.CutPrefix(s.expandSpecifiers(value), "-")
 		paths, _ := filepath.Glob(pattern) // a bad pattern matches nothing
 		if paths == nil && !optional {
 			s.note("the EnvironmentFile %s is not on this machine, so its variables are missing", pattern)
@@ -177,13 +179,13 @@ func (s *service) command(line string) ([]Job, error) {
 	if prefixes != "" && prefixes != ":" {
 		s.note("the prefix %s of ExecStart is not honoured", prefixes)
 	}
-	argv, rest := []string{s.specified(program)}, all[1:]
+	argv, rest := []string{s.expandSpecifiers(program)}, all[1:]
 	if strings.Contains(prefixes, "@") && len(rest) > 0 {
 		rest = rest[1:] // the name that the program is told it has
 	}
 	whole, within := regexp.MustCompile(`^\$\w+$`), regexp.MustCompile(`\$\$|\$\{\w+\}`)
 	for _, word := range rest {
-		switch word = s.specified(word); {
+		switch word = s.expandSpecifiers(word); {
 		case strings.Contains(prefixes, ":"):
 			argv = append(argv, word)
 		case whole.MatchString(word):
@@ -200,8 +202,8 @@ func (s *service) command(line string) ([]Job, error) {
 	return s.start(argv)
 }
 
-// specified replaces the specifiers that follow from the unit's name and user, and notes any other.
-func (s *service) specified(text string) string {
+// expandSpecifiers replaces the specifiers that follow from the unit's name and user, and notes any other.
+func (s *service) expandSpecifiers(text string) string {
 	full := strings.TrimSuffix(s.name, filepath.Ext(s.name))
 	prefix, instance, _ := strings.Cut(full, "@")
 	known := map[string]string{
