@@ -7,7 +7,7 @@ import (
 	"sync"
 
 	"github.com/legate-ci/legate/legs/internal/proc"
-	"github.com/legate-ci/legate/legs/internal/scan"
+	"github.com/legate-ci/legate/watch/files"
 )
 
 // allowed reports whether legs inherit a variable unasked. None of these says
@@ -58,7 +58,7 @@ var gitPins = sync.OnceValue(func() (parameters string) {
 		{"diff.autoRefreshIndex", "false"}, // or a diff would write the index
 		{"gc.auto", "0"},
 	} {
-		parameters += " " + scan.Quote(setting[0]+"="+setting[1])
+		parameters += " " + files.QuoteShell(setting[0]+"="+setting[1])
 	}
 	return parameters
 })

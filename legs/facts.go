@@ -7,7 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"mvdan.cc/sh/v3/syntax"
+
 	"github.com/legate-ci/legate/legs/internal/scan"
+	"github.com/legate-ci/legate/watch/files"
 )
 
 // A reading is one pass over one leg, which gathers the facts that [decide] needs.
@@ -104,15 +107,9 @@ func (r *Rules) atoms() []string {
 func prelude(leg Leg) string {
 	var text strings.Builder
 	for _, entry := range leg.Vars {
-		if name, value, _ := strings.Cut(entry, "="); isName(name) && strings.Contains(leg.Shell, name) {
-			text.WriteString(name + "=" + scan.Quote(value) + "; ")
+		if name, value, _ := strings.Cut(entry, "="); syntax.ValidName(name) && strings.Contains(leg.Shell, name) {
+			text.WriteString(name + "=" + files.QuoteShell(value) + "; ")
 		}
 	}
 	return text.String()
-}
-
-func isName(name string) bool {
-	return name != "" && (name[0] < '0' || name[0] > '9') && !strings.ContainsFunc(name, func(c rune) bool {
-		return c != '_' && (c < '0' || c > '9') && (c|0x20 < 'a' || c|0x20 > 'z')
-	})
 }

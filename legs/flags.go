@@ -3,6 +3,8 @@ package legs
 import (
 	"slices"
 	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
 )
 
 // refusedFlag reports which refused flag an option parser might take word for.
@@ -29,7 +31,7 @@ func couldMean(word, flag string) bool {
 		return false
 	case len(flag) == 2: // -f: alone, in a cluster, or with its value joined
 		cluster := word[1:]
-		if end := strings.IndexFunc(cluster, func(c rune) bool { return c == '_' || !isName("x"+string(c)) }); end >= 0 {
+		if end := strings.IndexFunc(cluster, func(c rune) bool { return c == '_' || !syntax.ValidName("x"+string(c)) }); end >= 0 {
 			cluster = cluster[:end]
 		}
 		return strings.Contains(cluster, flag[1:])

@@ -77,7 +77,7 @@ func (r *reading) meansNothingIn(dir, word string) bool {
 }
 
 func (r *reading) judgePattern(pattern, dir string) {
-	absolute := r.namer.locate(pattern, escapeGlob(dir))
+	absolute := r.namer.locate(pattern, files.QuoteGlob(dir))
 	matches, _ := filepath.Glob(strings.ReplaceAll(absolute, "[!", "[^")) // a malformed one is only text
 	for _, match := range matches {
 		hidden := strings.HasPrefix(filepath.Base(match), ".") && !strings.HasPrefix(filepath.Base(pattern), ".")
@@ -85,10 +85,6 @@ func (r *reading) judgePattern(pattern, dir string) {
 			r.judgePath(match, pattern)
 		}
 	}
-}
-
-func escapeGlob(path string) string {
-	return strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`).Replace(path)
 }
 
 // maxArgFile is more than a command line can hold.

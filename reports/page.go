@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/legate-ci/legate/reports/internal/inert"
+	"github.com/legate-ci/legate/watch/files"
 )
 
 // An ink is the parameter of a terminal's colour code.
@@ -150,7 +151,7 @@ func ShellWords(argv ...string) string {
 			word = strings.ReplaceAll(strings.ReplaceAll(word, `\`, `\\`), `'`, `\'`)
 			words[i] = "$'" + inert.Visible(word) + "'"
 		default:
-			words[i] = "'" + strings.ReplaceAll(word, `'`, `'\''`) + "'"
+			words[i] = files.QuoteShell(word)
 		}
 	}
 	return strings.Join(words, " ")

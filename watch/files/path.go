@@ -6,6 +6,7 @@
 //   - atomic writes: [Replace] and [WriteDurably];
 //   - faithful copies: [CopyData] and [Copier];
 //   - locks: [Lock];
+//   - names as globs and as shell words: [QuoteGlob] and [QuoteShell];
 //   - extended attributes: [Xattrs].
 //
 // It can be imported only so that legate's own packages can share it. It is not

@@ -34,7 +34,7 @@ const maxAlternatives = 4096
 
 // alternatives multiplies out the braces of a valid glob, and reports whether
 // that stayed in bounds. A brace may hold a slash, so this has to come before
-// the glob is split into segments.
+// the glob is split into segments. Unlike the watch, it takes the shell's {1..3} too.
 func alternatives(glob string) (all []string, bounded bool) {
 	word := &syntax.Word{Parts: []syntax.WordPart{&syntax.Lit{Value: glob}}}
 	syntax.SplitBraces(word)

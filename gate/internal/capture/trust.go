@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/legate-ci/legate/reports"
 )
 
 // An UntrustedError lists the files and folders through which any user of the
@@ -17,11 +19,7 @@ type UntrustedError struct {
 
 // Chmod returns a shell command that closes all of Paths.
 func (e *UntrustedError) Chmod() string {
-	words := []string{"chmod", "o-w"}
-	for _, path := range e.Paths {
-		words = append(words, shellWord(path))
-	}
-	return strings.Join(words, " ")
+	return "chmod o-w " + reports.ShellWords(e.Paths...)
 }
 
 func (e *UntrustedError) Error() string {
@@ -57,12 +55,4 @@ func (s *place) anyoneMayWrite() bool {
 		return false
 	}
 	return s.Mode&unix.S_IWOTH != 0
-}
-
-func shellWord(s string) string {
-	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-+"
-	if strings.Trim(s, plain) == "" {
-		return s
-	}
-	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
 }

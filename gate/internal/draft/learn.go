@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"mvdan.cc/sh/v3/syntax"
+
 	"github.com/legate-ci/legate/watch/files"
 )
 
@@ -109,7 +111,7 @@ func (d *Draft) leavesScratch() bool {
 // NoteUnset names the variables that the script reads and did not get.
 func (d *Draft) NoteUnset() {
 	unset := slices.DeleteFunc(slices.Clone(d.variables), func(name string) bool {
-		return d.Getenv(name) != "" || !isName(name) || slices.Contains(sandboxed, name)
+		return d.Getenv(name) != "" || !syntax.ValidName(name) || slices.Contains(sandboxed, name)
 	})
 	if len(unset) > 0 {
 		d.Note("the script reads variables that were not set (%s): if it needs them, set them and draft again", some(unset))

@@ -20,9 +20,9 @@ func (d *Draft) SurveyText(standIn string, warm bool, runs ...*DryRun) []byte {
 	var globs []string
 	for _, path := range expected {
 		if isFolder(path) {
-			globs = appendNew(globs, escapeGlob(path)+"/*")
+			globs = appendNew(globs, escapeGlob(path+"/"+wild))
 		} else if strings.HasPrefix(path, "/") && isFolder(parent(path)) {
-			globs = appendNew(globs, escapeGlob(parent(path))+"/*")
+			globs = appendNew(globs, escapeGlob(parent(path)+"/"+wild))
 		}
 	}
 	p.line("defaults: {dir: %s, expect: {writes: %s}}\nlegs:", quote(escape(d.Job.Dir)), list(globs))

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
 )
 
 // A Route answers requests that the script was seen to attempt.
@@ -31,7 +33,7 @@ func (r Route) reply() string {
 func (d *Draft) AddRequest(method, address string, needed bool) bool {
 	const most = 20
 	u, err := url.Parse(address)
-	if err != nil || u.Host == "" || !isName(method) {
+	if err != nil || u.Host == "" || !syntax.ValidName(method) {
 		return false
 	}
 	route := Route{Method: method, Needed: needed}

@@ -3,7 +3,6 @@ package draft
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -92,16 +91,17 @@ func cutOption(arg string) (option, value string) {
 
 func escape(text string) string { return strings.ReplaceAll(text, "$", "$$") }
 
-// escapeGlob is escape for a place where wildcards count.
-func escapeGlob(text string) string { return escape(asGlob(text)) }
+// escapeGlob is escape for a place where wildcards count. A manifest takes a path
+// that has none as it is, and so would take an escape in it for part of a name.
+func escapeGlob(text string) string {
+	if strings.ContainsAny(text, "*?[{"+wild) {
+		text = asGlob(text)
+	}
+	return escape(text)
+}
 
 // asGlob makes a path's wildcards stars, and what only looks like one plain.
-func asGlob(text string) string {
-	if strings.ContainsAny(text, "*?[{") {
-		text = regexp.MustCompile(`[][*?{}\\]`).ReplaceAllString(text, `\$0`)
-	}
-	return strings.ReplaceAll(text, wild, "*")
-}
+func asGlob(text string) string { return strings.ReplaceAll(files.QuoteGlob(text), wild, "*") }
 
 func absolute(path, dir string) string {
 	if filepath.IsAbs(path) {

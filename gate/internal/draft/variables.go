@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"mvdan.cc/sh/v3/syntax"
+
 	"github.com/legate-ci/legate/legs"
 )
 
@@ -39,7 +41,7 @@ func (d *Draft) chooseVariables() {
 		name, value, _ := strings.Cut(entry, "=")
 		inArgs := d.isSecret(name) && d.isInArgs(value)
 		// A name in a compiled program, or in a call that the survey does not know, may well be read.
-		if inArgs || isName(name) && strings.Contains(name[1:], "_") && d.mayRead(name) {
+		if inArgs || syntax.ValidName(name) && strings.Contains(name[1:], "_") && d.mayRead(name) {
 			d.variables = appendNew(d.variables, name)
 		}
 	}
@@ -47,7 +49,7 @@ func (d *Draft) chooseVariables() {
 		_, set := os.LookupEnv(name)
 		inPath := slices.ContainsFunc(d.constants, func(c *constant) bool { return refersTo(c.Value, name) })
 		switch {
-		case slices.Contains(given, name) || !isName(name) || strings.HasPrefix(name, "LEGATE_"):
+		case slices.Contains(given, name) || !syntax.ValidName(name) || strings.HasPrefix(name, "LEGATE_"):
 		case d.isSecret(name) && (set || d.Language != "shell"):
 			d.Secrets = append(d.Secrets, name)
 		case set || inPath:
@@ -65,10 +67,6 @@ func (s *Script) mayRead(name string) bool {
 		return strings.Contains(s.source, name)
 	}
 	return s.uses(name, `["']`+name+`["']`)
-}
-
-func isName(name string) bool {
-	return name != "" && (name[0] < '0' || name[0] > '9') && !strings.ContainsFunc(name, func(r rune) bool { return !isWordRune(r) })
 }
 
 func isWordRune(r rune) bool {
@@ -96,7 +94,7 @@ func refersTo(template, name string) bool {
 func (d *Draft) resolveConstants() {
 	d.addFileNames()
 	d.constants = slices.DeleteFunc(d.constants, func(c *constant) bool {
-		return !isName(c.Name) || c.Name == "SUBJECT" || c.Name == "SANDBOX" || strings.Contains(c.Value, "://")
+		return !syntax.ValidName(c.Name) || c.Name == "SUBJECT" || c.Name == "SANDBOX" || strings.Contains(c.Value, "://")
 	})
 	for range 2 { // a helper may build on the main file's constants, and the main file on a helper's
 		for _, c := range d.constants {

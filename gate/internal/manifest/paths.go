@@ -30,21 +30,21 @@ func (v *Vars) path(template string) string {
 // typed wildcards are wild, or "" after a fault.
 func (v *Vars) pattern(template string) string {
 	if !v.isGlob(template) {
-		return escapeGlob(v.path(template))
+		return files.QuoteGlob(v.path(template))
 	}
 	s, fault := v.globText(template)
 	if v.report(template, fault); fault != nil {
 		return ""
 	}
 	if !filepath.IsAbs(s) {
-		s = escapeGlob(v.dir) + "/" + s
+		s = files.QuoteGlob(v.dir) + "/" + s
 	}
 	base, rest := splitGlob(s)
 	if strings.Contains("/"+rest+"/", "/../") {
 		v.report(template, faultf("name the folder without going up", "the glob %s has .. after a wildcard", quote(template)))
 		return ""
 	}
-	return filepath.Join(escapeGlob(clean(base)), rest)
+	return filepath.Join(files.QuoteGlob(clean(base)), rest)
 }
 
 func (v *Vars) isGlob(template string) bool {
@@ -56,7 +56,7 @@ func (v *Vars) isGlob(template string) bool {
 }
 
 func (v *Vars) globText(template string) (string, *fault) {
-	s, fault := v.pathText(template, escapeGlob)
+	s, fault := v.pathText(template, files.QuoteGlob)
 	if fault == nil && !doublestar.ValidatePattern(s) {
 		fault = faultf(`close the bracket, or write \[ or \{ for the character itself`, "%s is not a valid glob", quote(template))
 	}
@@ -99,7 +99,7 @@ func (w *Writes) WithRealPaths() *Writes {
 	for _, glob := range w.Globs {
 		base, rest := splitGlob(glob + "/") // the slash puts a plain last name in base
 		if resolved := files.Resolve(base); resolved != filepath.Clean(base) {
-			globs = append(globs, filepath.Join(escapeGlob(resolved), rest))
+			globs = append(globs, filepath.Join(files.QuoteGlob(resolved), rest))
 		}
 	}
 	return &Writes{Globs: globs, Line: w.Line}
@@ -123,37 +123,14 @@ func clean(path string) string {
 	}
 }
 
-// plainBackslash is a class because doublestar leaves `\\` as two characters in
-// the folders before a pattern's first wildcard, and then finds nothing.
-const plainBackslash = `[\\]`
-
-func escapeGlob(literal string) string {
-	const special = wildcards + `]}\`
-	if !strings.ContainsAny(literal, special) {
-		return literal
-	}
-	var escaped strings.Builder
-	for i := range len(literal) {
-		switch c := literal[i]; {
-		case c == '\\':
-			escaped.WriteString(plainBackslash)
-		case strings.IndexByte(special, c) >= 0:
-			escaped.Write([]byte{'\\', c})
-		default:
-			escaped.WriteByte(c)
-		}
-	}
-	return escaped.String()
-}
-
 // splitGlob returns the folders before an absolute pattern's first wildcard,
 // as a plain path, and the rest of the pattern.
 func splitGlob(pattern string) (base, rest string) {
 	var plain []byte
 	baseLen, restStart := 0, 0
 	for i := 0; i < len(pattern); i++ {
-		if strings.HasPrefix(pattern[i:], plainBackslash) {
-			plain, i = append(plain, '\\'), i+len(plainBackslash)-1
+		if strings.HasPrefix(pattern[i:], files.GlobBackslash) {
+			plain, i = append(plain, '\\'), i+len(files.GlobBackslash)-1
 			continue
 		}
 		if strings.IndexByte(wildcards, pattern[i]) >= 0 {
@@ -180,7 +157,7 @@ func underLiteralFolder(pattern string) string {
 			return reading
 		}
 		rest = below
-		reading = escapeGlob(base) + "/" + rest
+		reading = files.QuoteGlob(base) + "/" + rest
 	}
 }
 

@@ -2,6 +2,8 @@ package manifest
 
 import (
 	"strings"
+
+	"github.com/legate-ci/legate/watch/files"
 )
 
 // split cuts a command into words by the shell's quoting rules. The words are
@@ -138,7 +140,7 @@ func join(argv []string) string {
 	words := make([]string, len(argv))
 	for i, word := range argv {
 		if word == "" || strings.ContainsAny(word, " \t\n'\"\\"+operators) {
-			word = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+			word = files.QuoteShell(word)
 		}
 		words[i] = word
 	}

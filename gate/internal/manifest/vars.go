@@ -3,6 +3,8 @@ package manifest
 import (
 	"slices"
 	"strings"
+
+	"github.com/legate-ci/legate/watch/files"
 )
 
 // Vars gives the variables their values for one sandbox and one route. It
@@ -128,7 +130,7 @@ func (w World) Expand(v *Vars) World {
 	w.Stubs = mapped(w.Stubs, func(stub Stub) Stub {
 		stub.Rules = mapped(stub.Rules, func(rule StubRule) StubRule {
 			if rule.Args != nil {
-				args, fault := v.substitute(*rule.Args, false, escapeGlob)
+				args, fault := v.substitute(*rule.Args, false, files.QuoteGlob)
 				v.report(*rule.Args, fault)
 				rule.Args = &args
 			}

@@ -8,6 +8,7 @@ import (
 	"github.com/legate-ci/legate/gate/internal/config"
 	"github.com/legate-ci/legate/gate/internal/manifest"
 	"github.com/legate-ci/legate/reports"
+	"github.com/legate-ci/legate/watch/files"
 )
 
 // rerunCommand is what to type to run one leg again as this run did.
@@ -69,13 +70,12 @@ func neededFor(m *manifest.Manifest, r *Results, leg *manifest.Leg) (names []str
 // nameGlob is a glob for one name that a report prints as it is. A wildcard
 // stands for each character that the report would spell out.
 func nameGlob(name string) string {
-	glob := strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`).Replace(name)
-	glob = strings.Map(func(c rune) rune {
+	glob := strings.Map(func(c rune) rune {
 		if c == '\t' || reports.SanitizeLine(string(c)) != string(c) {
 			return '?'
 		}
 		return c
-	}, glob)
+	}, files.QuoteGlob(name))
 	if reports.SanitizeLine(glob) != glob {
 		glob = strings.NewReplacer(" ", "?", "#", "?", ":", "?").Replace(glob)
 	}

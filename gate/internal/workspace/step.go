@@ -6,6 +6,7 @@ import (
 	"github.com/legate-ci/legate/gate/internal/config"
 	"github.com/legate-ci/legate/gate/internal/manifest"
 	"github.com/legate-ci/legate/legs"
+	"github.com/legate-ci/legate/watch/files"
 )
 
 // A Step is a leg of the manifest, with its variables expanded for one workspace.
@@ -47,7 +48,7 @@ func (w *Workspace) Route(declared *manifest.Leg) (legs.Launch, error) {
 
 // stubs lists a world's rules. One that names the sandbox holds for its short paths too.
 func (w *Workspace) stubs(world manifest.World) (rules []legs.Stub) {
-	temp := manifest.Literal(w.Sandbox.TempDir())
+	temp := files.QuoteGlob(w.Sandbox.TempDir())
 	for _, stub := range world.Stubs {
 		for _, rule := range stub.Rules {
 			answer := legs.Stub{Name: stub.Name, Args: rule.Args, Exit: rule.Exit, Stdout: rule.Stdout, Stderr: rule.Stderr}
@@ -55,7 +56,7 @@ func (w *Workspace) stubs(world manifest.World) (rules []legs.Stub) {
 				continue
 			}
 			for _, link := range w.base.Scratch.Shortcuts(w.Name) {
-				answer.Args = new(strings.ReplaceAll(*rule.Args, temp, manifest.Literal(link+"/tmp")))
+				answer.Args = new(strings.ReplaceAll(*rule.Args, temp, files.QuoteGlob(link+"/tmp")))
 				rules = append(rules, answer)
 			}
 		}

@@ -8,6 +8,8 @@ import (
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/legate-ci/legate/watch/files"
 )
 
 // A shellWalk reads a script in order, following its assignments and its
@@ -290,11 +292,8 @@ func (w *shellWalk) replace(word *syntax.Word, fields ...string) {
 	quoted := make([]string, len(fields))
 	for i, field := range fields {
 		lossy = lossy || strings.Contains(field, unknown)
-		quoted[i] = Quote(field)
+		quoted[i] = files.QuoteShell(field)
 	}
 	w.Unfit = w.Unfit || lossy
 	w.edits = append(w.edits, edit{start, end, strings.Join(quoted, " ")})
 }
-
-// Quote makes text one word for any POSIX shell.
-func Quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

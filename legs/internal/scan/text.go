@@ -3,6 +3,8 @@ package scan
 import (
 	"net/url"
 	"strings"
+
+	"github.com/legate-ci/legate/watch/files"
 )
 
 // separators end a path inside a longer argument.
@@ -134,7 +136,7 @@ func (s *Scanner) fit(path, before string, spaced bool) string {
 	switch {
 	case !Splits(path) && !strings.ContainsAny(path, "$*"):
 	case spaced: // a word of a command line
-		return Quote(path)
+		return files.QuoteShell(path)
 	case strings.ContainsAny(path, "\"'`\\$@#\n") || !strings.HasSuffix(before, `"`) && !strings.HasSuffix(before, "'"):
 		s.Unfit = true
 	}

@@ -9,7 +9,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/legate-ci/legate/legs/internal/scan"
+	"github.com/legate-ci/legate/watch/files"
 )
 
 // A Rule is a stub's answer to the calls whose line matches Args, or to all if that is nil.
@@ -65,7 +65,7 @@ exit "$exit"
 `
 
 func (f *Folder) script(name string) string {
-	return fmt.Sprintf("#!/bin/sh\nname=%s dir=%s program=%s\n%s", scan.Quote(name), scan.Quote(f.Dir), scan.Quote(f.program), script)
+	return fmt.Sprintf("#!/bin/sh\nname=%s dir=%s program=%s\n%s", files.QuoteShell(name), files.QuoteShell(f.Dir), files.QuoteShell(f.program), script)
 }
 
 // rulesText is the shell text by which a stub chooses its answer. With keep, it reads any input.
@@ -81,7 +81,7 @@ func rulesText(name string, rules []Rule, keep bool) string {
 			pattern = *rule.Args
 		}
 		if rule.Name == name {
-			fmt.Fprintf(&text, "elif matches %s; then exit=%d stdout=%s stderr=%s\n", scan.Quote(pattern), rule.Exit, scan.Quote(rule.Stdout), scan.Quote(rule.Stderr))
+			fmt.Fprintf(&text, "elif matches %s; then exit=%d stdout=%s stderr=%s\n", files.QuoteShell(pattern), rule.Exit, files.QuoteShell(rule.Stdout), files.QuoteShell(rule.Stderr))
 		}
 	}
 	return text.String() + "fi\n"

@@ -22,6 +22,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/legate-ci/legate/rewrite/internal/lang"
+	"github.com/legate-ci/legate/watch/files"
 )
 
 var (
@@ -141,7 +142,7 @@ func mentionsTarget(data []byte, rt *lang.Runtime) bool {
 func (shell) Support(rt *lang.Runtime) map[string][]byte {
 	var shim strings.Builder
 	set := func(name, value string) {
-		fmt.Fprintf(&shim, " %s_%s='%s'", rt.Marker, name, strings.ReplaceAll(value, "'", `'\''`))
+		fmt.Fprintf(&shim, " %s_%s=%s", rt.Marker, name, files.QuoteShell(value))
 	}
 	fmt.Fprintf(&shim, "%s_settings() {\n", rt.Marker)
 	set("sandbox", rt.Dir)

@@ -3,6 +3,8 @@ package usage
 import (
 	"fmt"
 	"strings"
+
+	"github.com/legate-ci/legate/watch/files"
 )
 
 // Bash is the completion script for bash 3.2 or later. It does not need the bash-completion package.
@@ -54,7 +56,7 @@ func (v Value) bash() string {
 	case v.Folders:
 		return "-d"
 	case len(v.Choices) > 0:
-		return "-W " + quote(strings.Join(v.Choices, " "))
+		return "-W " + files.QuoteShell(strings.Join(v.Choices, " "))
 	}
 	return ""
 }
@@ -69,11 +71,11 @@ func (p *Program) Zsh() string {
 			if strings.Contains(c.Args, "...") {
 				position = "*"
 			}
-			specs = append(specs, quote(position+":"+c.Args+":"+c.Operand.zsh()))
+			specs = append(specs, files.QuoteShell(position+":"+c.Args+":"+c.Operand.zsh()))
 		}
 		fmt.Fprintf(&cases, "\t%s) _arguments -S \\\n\t\t%s ;;\n", c.Name, strings.Join(specs, " \\\n\t\t"))
 	}
-	commands := mapped(p.Commands, func(c Command) string { return quote(c.Name + ":" + c.Summary) })
+	commands := mapped(p.Commands, func(c Command) string { return files.QuoteShell(c.Name + ":" + c.Summary) })
 	return fmt.Sprintf(`#compdef %[1]s
 _%[1]s() {
 	if ((CURRENT == 2)); then
@@ -101,12 +103,12 @@ func (f Flag) zsh() string {
 	}
 	return strings.Join(mapped(f.Spellings(), func(flag string) string {
 		if f.Arg == "" {
-			return quote(exclusions + flag + "[" + help + "]")
+			return files.QuoteShell(exclusions + flag + "[" + help + "]")
 		}
 		if strings.HasPrefix(flag, "--") {
 			flag += "="
 		}
-		return quote(exclusions + flag + "[" + help + "]:" + f.Arg + ":" + f.Value.zsh())
+		return files.QuoteShell(exclusions + flag + "[" + help + "]:" + f.Arg + ":" + f.Value.zsh())
 	}), " ")
 }
 
@@ -133,7 +135,7 @@ end
 complete -c %[1]s -f
 `, p.Name)
 	for _, c := range p.Commands {
-		fmt.Fprintf(&b, "complete -c %s -n __%[1]s_in -a %s -d %s\n", p.Name, c.Name, quote(c.Summary))
+		fmt.Fprintf(&b, "complete -c %s -n __%[1]s_in -a %s -d %s\n", p.Name, c.Name, files.QuoteShell(c.Summary))
 		prefix := fmt.Sprintf("complete -c %s -n '__%[1]s_in %s'", p.Name, c.Name)
 		if c.Args != "" {
 			b.WriteString(prefix + c.Operand.fish() + "\n")
@@ -146,7 +148,7 @@ complete -c %[1]s -f
 			if f.Arg != "" {
 				line += " -r" + f.Value.fish()
 			}
-			b.WriteString(line + " -d " + quote(f.Help) + "\n")
+			b.WriteString(line + " -d " + files.QuoteShell(f.Help) + "\n")
 		}
 	}
 	return b.String()
@@ -159,10 +161,7 @@ func (v Value) fish() string {
 	case v.Folders:
 		return " -f -a '(__fish_complete_directories)'"
 	case len(v.Choices) > 0:
-		return " -f -a " + quote(strings.Join(v.Choices, " "))
+		return " -f -a " + files.QuoteShell(strings.Join(v.Choices, " "))
 	}
 	return " -f"
 }
-
-// quote makes one word of text without backslashes, for any of the three shells.
-func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
