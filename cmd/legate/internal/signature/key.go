@@ -30,11 +30,11 @@ func (k *key) close() {
 
 // openKey opens a private key, or finds a public one or a certificate in the agent.
 func openKey(path string, passphrase func() ([]byte, error)) (*key, error) {
-	if strings.Contains(path, "PRIVATE KEY-----") { // no message may repeat it
-		return nil, errors.New("--key was given a key itself, and takes the name of a file\n  hint: for a key in a variable, use --key <(printenv NAME)")
-	}
 	text, err := readText(path)
-	if err != nil {
+	// No message may repeat a key. CI systems often hold one in base64, which is longer than any file's name.
+	if err != nil && (strings.Contains(path, "PRIVATE KEY-----") || len(path) > 255) {
+		return nil, errors.New("--key was given a key itself, and takes the name of a file\n  hint: for a key in a variable, use --key <(printenv NAME)")
+	} else if err != nil {
 		return nil, fmt.Errorf("cannot read the key %s: %w", path, err)
 	}
 	if public, _, _, _, err := ssh.ParseAuthorizedKey(text); err == nil {
