@@ -44,7 +44,7 @@ func Run(ctx context.Context, opts Options) (*reports.Leg, error) {
 	if err != nil {
 		return nil, err
 	}
-	g, err := lender(here)
+	g, err := gateIn(here)
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +61,7 @@ func Run(ctx context.Context, opts Options) (*reports.Leg, error) {
 	defer scratch.Remove() //nolint:errcheck // `legate recover` removes what is left
 
 	var report reports.Report
-	leg, err := run(ctx, g, describe(g, scratch, here, opts), opts)
+	leg, err := run(ctx, g, fenceConfig(g, scratch, here, opts), opts)
 	if report.Refusals = problem.Refusals(err); leg != nil {
 		report.Legs = []reports.Leg{*leg}
 	}
@@ -74,9 +74,9 @@ func Run(ctx context.Context, opts Options) (*reports.Leg, error) {
 	return leg, err
 }
 
-// lender returns the gate in the working directory, or one that protects nothing.
+// gateIn returns the gate in the working directory, or one that protects nothing.
 // A manifest that cannot be read is an error, since its paths would go unprotected.
-func lender(here string) (*config.Gate, error) {
+func gateIn(here string) (*config.Gate, error) {
 	for _, name := range manifest.Names() {
 		if _, err := os.Lstat(name); err == nil {
 			return config.Load("")
@@ -85,8 +85,8 @@ func lender(here string) (*config.Gate, error) {
 	return config.New(&manifest.Manifest{Dir: here})
 }
 
-// describe sets the fence up so that the command finds the caller's own environment.
-func describe(g *config.Gate, scratch *legs.Scratch, here string, opts Options) legs.Config {
+// fenceConfig sets the fence up so that the command finds the caller's own environment.
+func fenceConfig(g *config.Gate, scratch *legs.Scratch, here string, opts Options) legs.Config {
 	const name = "try"
 	cache, err := os.UserCacheDir() // the real one, so that writes to it are effects
 	if err != nil {
@@ -131,7 +131,7 @@ func run(ctx context.Context, g *config.Gate, c legs.Config, opts Options) (*rep
 	requests := session.End()
 	defer requests.Close()
 	if _, refusal := judge.Route(result.Launch, err); refusal != nil {
-		return nil, problem.Refused{judge.FirstRule(g, &manifest.Leg{}, refusal)}
+		return nil, withHint(g, judge.FirstRule(g, &manifest.Leg{}, refusal))
 	} else if result.Duration == 0 && (ctx.Err() != nil || errors.Is(err, legs.ErrLost)) {
 		return nil, err
 	} else if result.Duration == 0 { // as in a shell, a command that cannot start has failed
@@ -150,9 +150,17 @@ func run(ctx context.Context, g *config.Gate, c legs.Config, opts Options) (*rep
 	leg, unseen := asLeg(result)
 	scene := judge.Scene{Gate: g, Host: os.DirFS("/"), Left: runner.Files(), InSubject: func(string) bool { return false }}
 	if _, refusals := judge.Writes(scene, result); refusals != nil {
-		return leg, problem.Refused(refusals)
+		return leg, withHint(g, refusals...)
 	}
 	return leg, cmp.Or(err, requests.Err, unseen)
+}
+
+// withHint replaces the judge's hints, which speak of legs and of their sandbox.
+func withHint(g *config.Gate, refusals ...reports.Refusal) problem.Refused {
+	for i := range refusals {
+		refusals[i].Hint = "that rule comes from " + g.Manifest.Path + " in this folder; from a folder with no manifest, try takes any command, and still keeps nothing"
+	}
+	return refusals
 }
 
 // asLeg gives a command the result of a leg that only expects it to succeed.
