@@ -28,6 +28,9 @@ func rerunCommand(m *manifest.Manifest, opts config.Options, r *Results, leg *ma
 	if opts.Rounds() > 1 {
 		add("--repeat", fmt.Sprint(opts.Rounds()))
 	}
+	if opts.Strict != nil { // it decides whether seccomp holds the network, and so how a leg ends
+		words = append(words, fmt.Sprint("--strict=", *opts.Strict))
+	}
 	if opts.FailOnDiff {
 		words = append(words, "--fail-on-diff")
 	}
