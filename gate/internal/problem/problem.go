@@ -5,13 +5,14 @@ package problem
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/legate-ci/legate/reports"
 )
 
 type hinted struct{ message, hint string }
 
-func (h *hinted) Error() string { return h.message + "; " + h.hint }
+func (h *hinted) Error() string { return strings.TrimSuffix(h.message+"; "+h.hint, "; ") }
 
 // New returns an error with a hint, which tells the user what to do next.
 func New(hint, format string, args ...any) error {
@@ -31,7 +32,7 @@ func List(err error) (problems []reports.Problem) {
 			problems = append(problems, List(each)...)
 		}
 	default:
-		problems = []reports.Problem{{Message: h.message, Hint: h.hint}}
+		problems = []reports.Problem{{Message: strings.Replace(err.Error(), h.Error(), h.message, 1), Hint: h.hint}}
 	}
 	return problems
 }
