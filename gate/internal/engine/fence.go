@@ -51,16 +51,28 @@ func raiseFence(_ context.Context, r *run) error {
 	r.FenceNotes = fenceNotes(r)
 
 	err = errors.Join(preflight.Restorable(existing, r.Fence.Traits()), preflight.State(r.Gate, r.opts, r.Selected.Legs, r.Fence))
-	unchecked := preflight.Unchecked(r.Manifest, r.opts, r.Selected.Legs, r.Fence.Traits())
-	if len(r.Manifest.Services) > 0 && !r.Fence.GuardsPorts() {
-		unchecked = append(unchecked, "keeping legs from a server of the host's on a service's port")
-	}
+	unchecked := r.uncheckedUnder(r.Fence)
 	if len(unchecked) == 0 || r.opts.AllowUnchecked {
 		r.Unchecked = unchecked
 		return err
 	}
-	return errors.Join(err, problem.New("run under shadow, or pass --allow-unchecked to go without them; the report is then not complete",
-		"the fence is %s, and these need shadow: %s", r.Fence, strings.Join(unchecked, ", ")))
+	var able []string
+	for _, fence := range legs.Fences() {
+		if len(r.uncheckedUnder(fence)) == 0 {
+			able = append(able, string(fence))
+		}
+	}
+	return errors.Join(err, problem.New("run under "+strings.Join(able, " or ")+", or pass --allow-unchecked to go without them; the report is then not complete",
+		"the fence is %s, which cannot honour these: %s", r.Fence, strings.Join(unchecked, ", ")))
+}
+
+// uncheckedUnder lists the run's settings that a fence cannot honour.
+func (r *run) uncheckedUnder(fence legs.Fence) []string {
+	settings := preflight.Unchecked(r.Manifest, r.opts, r.Selected.Legs, fence.Traits())
+	if len(r.Manifest.Services) > 0 && !fence.GuardsPorts() {
+		settings = append(settings, "keeping legs from a server of the host's on a service's port")
+	}
+	return settings
 }
 
 // chooseFence returns the first fence to try that works, and notes why it is not a

@@ -14,7 +14,7 @@ import (
 
 func (c *checker) writes(want *manifest.Writes, got []reports.Change) {
 	if got == nil {
-		c.unchecked("writes", want.Line, errors.New("only the shadow fence lists a leg's writes"))
+		c.unchecked("writes", want.Line, errors.New("this fence does not list a leg's writes"))
 		return
 	}
 	var stray []reports.Change
