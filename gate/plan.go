@@ -17,6 +17,8 @@ type Plan struct {
 	Diffs []string
 	// Marked is Diffs for people: each rewritten line is marked, without the code that redirects it.
 	Marked []string
+	// State lists those of the report's protected paths that legs may work on.
+	State []string
 	// Before lists setup, the services and their ready commands, in the order in which they start.
 	Before []Command
 }
@@ -36,9 +38,9 @@ func (p *Plan) ExitCode() int {
 // Plan admits the subject and routes the legs. It runs no leg, tries no fence
 // and writes nothing.
 func (g *Gate) Plan(ctx context.Context, opts Options) *Plan {
-	report, diffs, marked, before := engine.Plan(ctx, g.loaded, opts.internal())
-	plan := &Plan{Report: report, Diffs: diffs, Marked: marked}
-	for _, command := range before {
+	f := engine.Plan(ctx, g.loaded, opts.internal())
+	plan := &Plan{Report: f.Report, Diffs: f.Diffs, Marked: f.Marked, State: f.State}
+	for _, command := range f.Before {
 		plan.Before = append(plan.Before, Command(command))
 	}
 	return plan

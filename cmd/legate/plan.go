@@ -65,11 +65,14 @@ func (c *call) printPlan(plan *gate.Plan) {
 	out.Print(out.Paint(console.Bold, "legate plan for "+reports.SanitizeLine(report.Subject.Path)) + "\n")
 	out.Lines("manifest: " + report.Manifest.Path + "\nfingerprint: " + report.Subject.Fingerprint)
 	for _, p := range report.Protected {
-		note := ""
+		kind, note := "protected: ", ""
+		if slices.Contains(plan.State, p.Path) {
+			kind = "state: "
+		}
 		if !p.Exists {
 			note = " (absent)"
 		}
-		out.Lines("protected: " + shellWords(p.Path) + note)
+		out.Lines(kind + shellWords(p.Path) + note)
 	}
 	for _, before := range plan.Before {
 		out.Lines(reports.SanitizeLine(before.Name + ": " + before.Command))

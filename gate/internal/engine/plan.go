@@ -14,28 +14,38 @@ import (
 	"github.com/legate-ci/legate/reports"
 )
 
+// A Forecast is what a run would do, as the gate package's Plan describes.
+type Forecast struct {
+	Report               *reports.Report
+	Diffs, Marked, State []string
+	Before               []Companion
+}
+
 // Plan takes the steps of [Run] that come before the fence, and writes nothing.
-// Beside the report it returns two diffs for each file that the rewrite changes:
-// the true one, and one that only marks the lines. Last come the commands that run before the legs.
-func Plan(ctx context.Context, g *config.Gate, opts config.Options) (report *reports.Report, diffs, marked []string, before []Companion) {
+func Plan(ctx context.Context, g *config.Gate, opts config.Options) (f Forecast) {
 	r := newRun(g, opts)
-	if r.Fail(r.begin(false)); !r.Stopped() {
+	r.Fail(r.begin(false))
+	if !r.Stopped() {
 		r.Refuse(preflight.ReportDir(g, opts.ReportDir)...)
 	}
 	r.steps(ctx, admit, routeLegs)
 	if r.shared != nil {
 		for i, file := range r.shared.Sandbox.Files() {
 			if file.Changed {
-				diffs = append(diffs, compare.TextDiff(file.Name, file.Name+" (the copy)", r.Candidate.Files[i].Bytes(), file.Data, r.Masker))
-				marked = append(marked, markSites(r, r.Candidate.Files[i])...)
+				f.Diffs = append(f.Diffs, compare.TextDiff(file.Name, file.Name+" (the copy)", r.Candidate.Files[i].Bytes(), file.Data, r.Masker))
+				f.Marked = append(f.Marked, markSites(r, r.Candidate.Files[i])...)
 			}
 		}
 		r.Sandbox = r.shared.Sandbox.Dir()
 		foreseeRefusals(r)
 		foreseeUntouched(r)
 	}
+	for _, state := range g.Manifest.State {
+		f.State = append(f.State, g.Mask(state.Path))
+	}
 	r.finish()
-	return r.publish(ctx), diffs, marked, r.planned
+	f.Report, f.Before = r.publish(ctx), r.planned
+	return f
 }
 
 // markSites returns a diff in which each rewritten line of a file, if it has any, names its constant.

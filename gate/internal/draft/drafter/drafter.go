@@ -65,7 +65,8 @@ func Write(ctx context.Context, opts Options) (*Result, error) {
 		return nil, err
 	}
 	if _, err := config.Load(path); err != nil && d.Loads() {
-		d.Notes = append(d.Notes, "the manifest does not load as things stand: "+draft.Printable(d.masker.String(err.Error())))
+		first, _, _ := strings.Cut(d.masker.String(err.Error()), "\n")
+		d.Notes = append(d.Notes, "the manifest does not load as things stand: "+draft.Printable(first))
 	}
 	return &Result{Path: path, Ran: d.Ran, Notes: d.Notes, Passed: d.Passed}, nil
 }

@@ -27,8 +27,7 @@ func (d *drafter) try(ctx context.Context, text *draft.Draft, edit func(*manifes
 		edit(g.Manifest)
 	}
 	if d.real == nil || d.real.TimedOut {
-		report, _, _, _ := engine.Plan(ctx, g, d.options())
-		return report, context.Cause(ctx)
+		return engine.Plan(ctx, g, d.options()).Report, context.Cause(ctx)
 	}
 	return engine.Run(ctx, g, d.options()), context.Cause(ctx)
 }
