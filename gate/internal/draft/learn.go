@@ -10,9 +10,9 @@ import (
 	"github.com/legate-ci/legate/watch/files"
 )
 
-// Suspects names the constants that a run should be asked about, the likeliest
+// UnresolvedConstants names the constants that a run should be asked about, the likeliest
 // first, since it wrote paths that no known constant is.
-func (d *Draft) Suspects() (names []string) {
+func (d *Draft) UnresolvedConstants() (names []string) {
 	const mostClues = 50
 	var loose []string // how the source might spell those paths
 	holding := map[*constant]bool{}

@@ -7,8 +7,8 @@ import (
 
 // SurveyText renders a manifest whose legs run the script itself, as it lies, so that all its writes
 // show at their true paths. standIn is the manifest's subject, which no leg runs. There is a leg for each
-// of runs, where nil is a real run. With warm, they follow one that uses up some process numbers.
-func (d *Draft) SurveyText(standIn string, warm bool, runs ...*DryRun) []byte {
+// of runs, where nil is a real run. With shiftPIDs, they follow one that uses up some process ids.
+func (d *Draft) SurveyText(standIn string, shiftPIDs bool, runs ...*DryRun) []byte {
 	p := &page{Draft: d, absolute: true}
 	p.line("subject: %s\nprotect: %s", scalar(escape(standIn)), scalar(escapeGlob(standIn+".absent")))
 	p.world()
@@ -26,7 +26,7 @@ func (d *Draft) SurveyText(standIn string, warm bool, runs ...*DryRun) []byte {
 		}
 	}
 	p.line("defaults: {dir: %s, expect: {writes: %s}}\nlegs:", quote(escape(d.Job.Dir)), list(globs))
-	if warm {
+	if shiftPIDs {
 		p.line("  - shell: %s", quote(strings.Repeat("(:); ", 11)+":"))
 	}
 	for i, dry := range runs {

@@ -28,14 +28,14 @@ type Write struct {
 	once    bool   // a second run wrote nothing like it
 }
 
-// Saw takes in what a real run wrote, and what a second one did, if there was one.
-func (d *Draft) Saw(first, second []Write) {
+// SetWrites takes in what a real run wrote, and what a second one did, if there was one.
+func (d *Draft) SetWrites(first, second []Write) {
 	v := d.vocabulary()
 	d.writes = v.generalise(first)
 	if second != nil {
 		reconcile(d.writes, v.generalise(second))
 	}
-	v.forgetData(d.writes, d.inputFolders(), d.tooBroad)
+	v.generaliseInputs(d.writes, d.inputFolders(), d.tooBroad)
 }
 
 // A vocabulary holds the names that the script, its arguments and its settings spell out, and which therefore last.
@@ -109,7 +109,7 @@ func (v *vocabulary) generalise(writes []Write) []Write {
 		if v.paths[path] || path == "/" {
 			return path
 		} else if patterns[path] == "" {
-			patterns[path] = filepath.Join(pattern(parent(path)), v.loosen(path))
+			patterns[path] = filepath.Join(pattern(parent(path)), v.generaliseName(path))
 		}
 		return patterns[path]
 	}
@@ -119,8 +119,8 @@ func (v *vocabulary) generalise(writes []Write) []Write {
 	return writes
 }
 
-// loosen returns the last name of path, with wildcards for what would differ tomorrow.
-func (v *vocabulary) loosen(path string) string {
+// generaliseName returns the last name of path, with wildcards for what would differ tomorrow.
+func (v *vocabulary) generaliseName(path string) string {
 	name := filepath.Base(path)
 	switch {
 	case v.words[name] && strings.ContainsFunc(name, unicode.IsLetter):
@@ -141,88 +141,9 @@ func (v *vocabulary) loosen(path string) string {
 	return name
 }
 
-// reconcile puts wildcards for the names that two runs do not share, from the root downwards.
-func reconcile(first, second []Write) {
-	for depth, deeper := 1, true; deeper; depth++ {
-		ours, theirs := namesAt(first, depth), namesAt(second, depth)
-		deeper = len(ours) > 0
-		blurAt(first, depth, ours, theirs)
-		blurAt(second, depth, theirs, ours)
-	}
-}
-
-// splitAt cuts a path around its name at a depth, which is empty if the path is shorter.
-func splitAt(path string, depth int) (folder, name, rest string) {
-	parts := strings.SplitN(path, "/", depth+2)
-	if len(parts) <= depth {
-		return "", "", ""
-	}
-	folder, name = strings.Join(parts[:depth], "/")+"/", parts[depth]
-	return folder, name, path[len(folder)+len(name):]
-}
-
-// namesAt returns, for each folder, the names at a depth that writes have in it.
-func namesAt(writes []Write, depth int) map[string]map[string]bool {
-	names := map[string]map[string]bool{}
-	for _, w := range writes {
-		if folder, name, _ := splitAt(w.pattern, depth); name != "" {
-			if names[folder] == nil {
-				names[folder] = map[string]bool{}
-			}
-			names[folder][name] = true
-		}
-	}
-	return names
-}
-
-func blurAt(writes []Write, depth int, ours, theirs map[string]map[string]bool) {
-	const mostPeers = 20
-	peers := map[string][]string{}
-	for folder, names := range theirs {
-		for name := range names {
-			if !ours[folder][name] {
-				peers[folder] = append(peers[folder], name)
-			}
-		}
-		slices.Sort(peers[folder])
-	}
-	for i, w := range writes {
-		folder, name, rest := splitAt(w.pattern, depth)
-		if name == "" || theirs[folder][name] {
-			continue
-		}
-		best := ""
-		for _, peer := range peers[folder][:min(len(peers[folder]), mostPeers)] {
-			if both := blur(name, peer); len(both) > len(best) {
-				best = both
-			}
-		}
-		if writes[i].once = w.once || best == ""; best != "" {
-			writes[i].pattern = folder + best + rest
-		}
-	}
-}
-
-// blur returns the whole words that two names start and end with, around a wildcard.
-func blur(a, b string) string {
-	const separators = "._- "
-	head, tail, most := 0, 0, min(len(a), len(b))
-	for i := 0; i < most && a[i] == b[i] && a[i] != wild[0]; i++ {
-		if strings.IndexByte(separators, a[i]) >= 0 {
-			head = i + 1
-		}
-	}
-	for i := 1; i <= most-head && a[len(a)-i] == b[len(b)-i] && a[len(a)-i] != wild[0]; i++ {
-		if strings.IndexByte(separators, a[len(a)-i]) >= 0 {
-			tail = i
-		}
-	}
-	return a[:head] + wild + a[len(a)-tail:]
-}
-
-// forgetData puts wildcards for the names that came from the day's data, such as those of the files
+// generaliseInputs puts wildcards for the names that came from the day's data, such as those of the files
 // in an inbox: what was deleted, what is named after an input, and what is one of several like it.
-func (v *vocabulary) forgetData(writes []Write, inputs []string, tooBroad func(string) bool) {
+func (v *vocabulary) generaliseInputs(writes []Write, inputs []string, tooBroad func(string) bool) {
 	data, alike := map[string]string{}, map[string]int{} // the folder of each input, by its stem
 	for _, dir := range inputs {
 		entries, _ := os.ReadDir(dir) // what cannot be listed is no input

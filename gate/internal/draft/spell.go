@@ -9,17 +9,17 @@ import (
 	"github.com/legate-ci/legate/watch/files"
 )
 
-// insist drops the default of each variable that is set now. Where it is later
+// dropDefaults drops the default of each variable that is set now. Where it is later
 // not, the manifest fails to load rather than gate some other state.
-func insist(template string) string {
+func dropDefaults(template string) string {
 	text, name, fallback, rest := cutReference(template)
 	switch {
 	case name == "":
 		return text
 	case fallback == nil || os.Getenv(name) != "":
-		return text + "${" + name + "}" + insist(rest)
+		return text + "${" + name + "}" + dropDefaults(rest)
 	}
-	return text + "${" + name + ":-" + *fallback + "}" + insist(rest)
+	return text + "${" + name + ":-" + *fallback + "}" + dropDefaults(rest)
 }
 
 // spell writes an entry's path so that it holds on another host or in another checkout.
@@ -28,7 +28,7 @@ func (d *Draft) spell(e Entry, literal func(string) string) string {
 		// Outside its own entry, a constant's name means its destination.
 		return !slices.ContainsFunc(d.Rewrite, func(c Entry) bool { return c.Name != e.Name && refersTo(template, c.Name) })
 	}
-	template := strings.ReplaceAll(insist(e.Template), ":-"+escape(d.Dir)+"/", ":-./")
+	template := strings.ReplaceAll(dropDefaults(e.Template), ":-"+escape(d.Dir)+"/", ":-./")
 	_, variable, _, _ := cutReference(template)
 	path, ok := d.expand(template)
 	if ok && d.Job.Source == "" && (variable != "" || strings.HasPrefix(template, "~")) && usable(template) && absolute(path, d.Dir) == e.Path && literal(path) == escape(path) {

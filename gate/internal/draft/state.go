@@ -3,11 +3,9 @@ package draft
 import (
 	"cmp"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -153,45 +151,4 @@ func (d *Draft) isLog(w Write) bool {
 	}
 	words := strings.FieldsFunc(strings.ToLower(names), func(r rune) bool { return r < 'a' || r > 'z' })
 	return w.Grew && slices.ContainsFunc(words, func(word string) bool { return slices.Contains([]string{"log", "logs", "logfile", "syslog"}, word) })
-}
-
-// MarkBusy notes that something else writes path. It reports whether that is news.
-func (d *Draft) MarkBusy(path string) (news bool) {
-	for _, e := range slices.Concat(d.Rewrite, d.State, d.Protect) {
-		if !d.isBusy(e) && covers(d.resolve(e.Path), d.resolve(path)) {
-			news = true
-		}
-	}
-	if news {
-		d.busy = append(d.busy, d.resolve(path))
-		d.Note("something else writes %s, so the path that holds it is marked busy", path)
-	}
-	return news
-}
-
-func (d *Draft) isBusy(e Entry) bool {
-	return slices.ContainsFunc(d.busy, func(path string) bool { return covers(d.resolve(e.Path), path) })
-}
-
-// FindNeighbours marks as busy the paths that have changed since a time, or that a process holds open for writing.
-// No run under the fence changes a real file, so that is someone else's doing.
-func (d *Draft) FindNeighbours(since time.Time) {
-	for _, e := range slices.Concat(d.Rewrite, d.State, d.Protect) {
-		walk(e.Path, func(path string, stamp files.Stamp) bool {
-			changed := stamp.Ctime > since.UnixNano() && stamp.Ctime <= time.Now().UnixNano()
-			if changed {
-				d.MarkBusy(path)
-			}
-			return !changed
-		})
-	}
-	handles, _ := filepath.Glob("/proc/[0-9]*/fd/*")
-	for _, handle := range handles {
-		// The link's own mode says how the file is open.
-		if info, err := os.Lstat(handle); err == nil && info.Mode()&0o200 != 0 {
-			if path, err := os.Readlink(handle); err == nil && filepath.IsAbs(path) && exists(path) {
-				d.MarkBusy(path)
-			}
-		}
-	}
 }

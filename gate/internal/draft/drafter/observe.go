@@ -38,9 +38,9 @@ type observation struct {
 	side     compare.Side
 	writes   []draft.Write
 	requests []web.Request
-	// fleeting says that it opened files for writing, or made and removed them, and left no change.
-	fleeting bool
-	samples  map[string]string // of the first few files that it wrote
+	// transient says that it opened files for writing, or made and removed them, and left no change.
+	transient bool
+	samples   map[string]string // of the first few files that it wrote
 }
 
 func (s *observation) succeeded() bool { return s.Exit == 0 && !s.TimedOut }
@@ -90,13 +90,13 @@ func (d *drafter) options() config.Options {
 }
 
 // survey runs the unchanged script once for each of runs, in one fresh sandbox; nil is a real run.
-// With warm, it has other process numbers than without. If it could not be run, the text says why.
-func (d *drafter) survey(ctx context.Context, warm bool, runs ...*draft.DryRun) (seen []*observation, why string, err error) {
+// With shiftPIDs it gets other process ids, so that a name built from one shows. If it could not be run, why says so.
+func (d *drafter) survey(ctx context.Context, shiftPIDs bool, runs ...*draft.DryRun) (seen []*observation, why string, err error) {
 	standIn := d.scratch.Dir() + "/stand-in"
 	if err := os.WriteFile(standIn, nil, 0o700); err != nil {
 		return nil, "", err
 	}
-	g, err := d.loadText(d.SurveyText(standIn, warm, runs...))
+	g, err := d.loadText(d.SurveyText(standIn, shiftPIDs, runs...))
 	if err != nil {
 		return nil, err.Error(), nil
 	}
@@ -140,7 +140,7 @@ func observe(p config.Process) *observation {
 	}}
 	for _, w := range p.Writes {
 		if w.Blocked || w.Change == legs.Touched {
-			s.fleeting = true
+			s.transient = true
 			continue
 		}
 		write := draft.Write{Path: w.Path, Folder: w.Dir, Change: reports.ChangeKind(w.Change)}

@@ -17,8 +17,8 @@ import (
 	"github.com/legate-ci/legate/watch/files"
 )
 
-// try runs a draft as a gate, after edit if that is not nil. For a script that is not to be run, it only plans.
-func (d *drafter) try(ctx context.Context, text *draft.Draft, edit func(*manifest.Manifest)) (*reports.Report, error) {
+// runDraft runs a draft as a gate, after edit if that is not nil. For a script that is not to be run, it only plans.
+func (d *drafter) runDraft(ctx context.Context, text *draft.Draft, edit func(*manifest.Manifest)) (*reports.Report, error) {
 	g, err := d.loadText(text.AbsoluteText())
 	if err != nil {
 		return &reports.Report{Errors: []reports.Problem{{Message: strings.ReplaceAll(err.Error(), d.scratch.Dir()+"/", "")}}}, nil
@@ -48,7 +48,7 @@ func (d *drafter) prove(ctx context.Context) (why []string, err error) {
 	if !d.Loads() {
 		return append(why, "no live state was found, so the manifest does not load until you name some at FILL IN"), nil
 	}
-	d.FindNeighbours(d.began)
+	d.FindBusy(d.began)
 	report, err := d.mend(ctx)
 	if err != nil {
 		return nil, err
@@ -57,10 +57,10 @@ func (d *drafter) prove(ctx context.Context) (why []string, err error) {
 	} else if !d.Ran || why != nil {
 		return why, nil
 	}
-	if report, err = d.try(ctx, d.Draft, withoutWork); err == nil && (len(report.Legs) == 0 || report.Legs[0].Status != reports.StatusFailed) {
+	if report, err = d.runDraft(ctx, d.Draft, withoutWork); err == nil && (len(report.Legs) == 0 || report.Legs[0].Status != reports.StatusFailed) {
 		why = append(why, "the gate did not go red when the script's work was taken away, so it proves nothing: add a check of what the script does")
 	}
-	d.FindNeighbours(d.began)
+	d.FindBusy(d.began)
 	return why, err
 }
 
@@ -81,7 +81,7 @@ func (d *drafter) exit() string {
 func (d *drafter) mend(ctx context.Context) (*reports.Report, error) {
 	const mostRounds = 12
 	for round := 1; ; round++ {
-		report, err := d.try(ctx, d.Draft, nil)
+		report, err := d.runDraft(ctx, d.Draft, nil)
 		if err != nil || report.Verdict == reports.VerdictPass {
 			return report, err
 		}

@@ -39,7 +39,7 @@ func (d *drafter) study(ctx context.Context) error {
 // runForReal runs the script, and again for as long as a new route, or one stub less, may take it further.
 func (d *drafter) runForReal(ctx context.Context) (why string, err error) {
 	const mostRounds = 5
-	for round, news := 1, true; news && round <= mostRounds; round++ {
+	for round, changed := 1, true; changed && round <= mostRounds; round++ {
 		seen, why, err := d.survey(ctx, false, nil)
 		if seen == nil || err != nil {
 			return why, err
@@ -47,22 +47,22 @@ func (d *drafter) runForReal(ctx context.Context) (why string, err error) {
 		for i := range d.Routes { // it may have been made only because another request was refused
 			d.Routes[i].Needed = false
 		}
-		d.real, news = seen[0], d.addRequests(seen[0], true) && !seen[0].TimedOut
-		news = d.FreeLocalRsync(string(d.real.Calls["rsync"])) || news
+		d.real, changed = seen[0], d.addRequests(seen[0], true) && !seen[0].TimedOut
+		changed = d.FreeLocalRsync(string(d.real.Calls["rsync"])) || changed
 	}
 	return "", nil
 }
 
-func (d *drafter) addRequests(s *observation, needed bool) (news bool) {
+func (d *drafter) addRequests(s *observation, needed bool) (changed bool) {
 	for _, request := range s.requests {
-		news = d.AddRequest(request.Method, request.URL, needed) || news
+		changed = d.AddRequest(request.Method, request.URL, needed) || changed
 	}
-	return news
+	return changed
 }
 
 // runAgain finds the names and the text that differ from run to run.
 func (d *drafter) runAgain(ctx context.Context) error {
-	d.Saw(d.real.writes, nil)
+	d.SetWrites(d.real.writes, nil)
 	if d.real.Duration > shortRun || !d.Succeeded {
 		return nil
 	}
@@ -72,7 +72,7 @@ func (d *drafter) runAgain(ctx context.Context) error {
 		return err
 	}
 	again := seen[0]
-	d.Saw(d.real.writes, again.writes)
+	d.SetWrites(d.real.writes, again.writes)
 	d.scrub(d.real.side, again.side)
 	for _, w := range d.real.writes {
 		// Of a file only keys are taken: a pattern could quote live data.
@@ -99,20 +99,20 @@ func (d *drafter) learnConstants(ctx context.Context) error {
 	const mostAsked = 6
 	var asked []string
 	for d.real.Duration <= shortRun && len(asked) < mostAsked {
-		suspects := slices.DeleteFunc(d.Suspects(), func(name string) bool { return slices.Contains(asked, name) })
-		if len(suspects) == 0 {
+		unresolved := slices.DeleteFunc(d.UnresolvedConstants(), func(name string) bool { return slices.Contains(asked, name) })
+		if len(unresolved) == 0 {
 			break
 		}
-		asked = append(asked, suspects[0])
+		asked = append(asked, unresolved[0])
 		d.Choose()
 		probe := *d.Draft
-		probe.Rewrite, probe.Protect, probe.Checks = []draft.Entry{{Name: suspects[0], Path: "/nonexistent/legate/probe"}}, nil, nil
-		report, err := d.try(ctx, &probe, nil)
+		probe.Rewrite, probe.Protect, probe.Checks = []draft.Entry{{Name: unresolved[0], Path: "/nonexistent/legate/probe"}}, nil, nil
+		report, err := d.runDraft(ctx, &probe, nil)
 		if err != nil {
 			return err
 		}
 		if len(report.Constants) > 0 && len(report.Constants[0].Others) > 0 {
-			d.Learn(suspects[0], report.Constants[0].Others)
+			d.Learn(unresolved[0], report.Constants[0].Others)
 		}
 	}
 	return nil
@@ -154,7 +154,7 @@ func (d *drafter) findDryRun(ctx context.Context) error {
 
 func (d *drafter) trust(ctx context.Context, dry *draft.DryRun, first *observation) error {
 	d.addRequests(first, false)
-	if d.Dry, dry.Trusted, dry.OnCopy = dry, true, first.fleeting; dry.OnCopy {
+	if d.Dry, dry.Trusted, dry.OnCopy = dry, true, first.transient; dry.OnCopy {
 		d.Note("with %s the script makes temporary files or takes a lock outside the sandbox, so its leg runs the copy and there is no compare leg", dry.Flag)
 		return nil
 	}
