@@ -38,59 +38,59 @@ type Recovery struct {
 func Recover(ctx context.Context, stateDir string, set *Set, decision Decision) ([]Recovery, error) {
 	var owned []*otherRun
 	var done []Recovery
-	err := eachAbandoned(ctx, stateDir, set, func(n *otherRun) {
-		if n.leftover {
-			_ = n.Remove() // a leftover that stays does no harm
+	err := eachAbandoned(ctx, stateDir, set, func(other *otherRun) {
+		if other.leftover {
+			_ = other.Remove() // a leftover that stays does no harm
 			return
 		}
 		err := errors.New("processes of the killed run are still alive; try again once they are gone")
-		if n.life == journal.Dead {
-			err = n.Own()
+		if other.life == journal.Dead {
+			err = other.Own()
 		}
 		if err != nil {
-			done = append(done, Recovery{Run: n.run, Restoration: Restoration{Err: err}, Open: true})
+			done = append(done, Recovery{Run: other.run, Restoration: Restoration{Err: err}, Open: true})
 		} else {
-			owned = append(owned, n)
+			owned = append(owned, other)
 		}
 	})
-	for _, n := range owned {
-		done = append(done, n.recover(ctx, decision))
-		n.Release()
+	for _, other := range owned {
+		done = append(done, other.recover(ctx, decision))
+		other.Release()
 	}
 	return done, err
 }
 
-func (n *otherRun) recover(ctx context.Context, decision Decision) Recovery {
-	result := Recovery{Run: n.run}
+func (other *otherRun) recover(ctx context.Context, decision Decision) Recovery {
+	result := Recovery{Run: other.run}
 	var zones []*protect.Zone
-	bases := make([]stamps.Snapshot, len(n.parts))
-	for i, p := range n.parts {
-		if zones = append(zones, p.plan.Zones...); n.corrupt == nil {
-			bases[i], n.corrupt = p.record.ReadBaseline(p.plan)
+	bases := make([]stamps.Snapshot, len(other.parts))
+	for i, p := range other.parts {
+		if zones = append(zones, p.plan.Zones...); other.corrupt == nil {
+			bases[i], other.corrupt = p.record.ReadBaseline(p.plan)
 		}
 	}
-	if n.corrupt != nil {
-		result.Err = fmt.Errorf("the record %s is corrupt: %w; check the paths against its backup by hand, then recover with --accept", n.Dir, n.corrupt)
-		result.Backup = n.BackupDir()
+	if other.corrupt != nil {
+		result.Err = fmt.Errorf("the record %s is corrupt: %w; check the paths against its backup by hand, then recover with --accept", other.Dir, other.corrupt)
+		result.Backup = other.BackupDir()
 	} else {
-		trees, err := lockTrees(ctx, zones, Options{StateDir: n.StateDir()})
+		trees, err := lockTrees(ctx, zones, Options{StateDir: other.StateDir()})
 		if err != nil {
 			result.Open, result.Err = true, err
 			return result
 		}
 		defer trees.Release()
-		for i, p := range n.parts {
-			done := restore.UndoAbandoned(p.record, p.plan, bases[i], n.run.Deadline, decision == Force)
+		for i, p := range other.parts {
+			done := restore.UndoAbandoned(p.record, p.plan, bases[i], other.run.Deadline, decision == Force)
 			result.add(restorationOf(done, p.record, p.plan))
 		}
 	}
 	var err error
 	switch {
 	case result.Complete():
-		err = n.Remove()
+		err = other.Remove()
 	case decision == Accept:
-		err = n.SetAside()
-		result.Record, result.Backup = n.Dir, n.BackupDir()
+		err = other.SetAside()
+		result.Record, result.Backup = other.Dir, other.BackupDir()
 	default:
 		result.Open = true
 	}

@@ -42,9 +42,9 @@ func DefaultStateDir() (string, error) {
 // the set; with a nil set, all of them. A corrupt record overlaps everything.
 func Pending(ctx context.Context, stateDir string, set *Set) ([]Run, error) {
 	var runs []Run
-	err := eachAbandoned(ctx, stateDir, set, func(n *otherRun) {
-		if !n.leftover {
-			runs = append(runs, n.run)
+	err := eachAbandoned(ctx, stateDir, set, func(other *otherRun) {
+		if !other.leftover {
+			runs = append(runs, other.run)
 		}
 	})
 	return runs, err
@@ -75,23 +75,23 @@ type part struct {
 	plan   *protect.Plan
 }
 
-func (n *otherRun) readHeads() error {
-	for r := n.Record; r != nil; r = r.State {
+func (other *otherRun) readHeads() error {
+	for r := other.Record; r != nil; r = r.State {
 		set, plan, err := r.ReadHead()
 		for _, p := range r.Head.Paths {
-			n.run.Paths = append(n.run.Paths, string(p.Path))
+			other.run.Paths = append(other.run.Paths, string(p.Path))
 		}
 		if err != nil {
 			return err
 		}
-		n.parts = append(n.parts, part{r, set, plan})
+		other.parts = append(other.parts, part{r, set, plan})
 	}
 	return nil
 }
 
 // collides reports whether the run and the set could be about one file.
-func (n *otherRun) collides(set *protect.Set) bool {
-	return slices.ContainsFunc(n.parts, func(p part) bool { return protect.Collide(set, p.set, p.plan) })
+func (other *otherRun) collides(set *protect.Set) bool {
+	return slices.ContainsFunc(other.parts, func(p part) bool { return protect.Collide(set, p.set, p.plan) })
 }
 
 // eachAbandoned calls visit, with the journal locked, for each record whose owner is gone.
@@ -108,9 +108,9 @@ func eachAbandoned(ctx context.Context, stateDir string, set *Set, visit func(*o
 		return err
 	}
 	defer j.Close()
-	for _, n := range others {
-		if n.life != journal.Alive {
-			visit(n)
+	for _, other := range others {
+		if other.life != journal.Alive {
+			visit(other)
 		}
 	}
 	return nil
@@ -133,7 +133,7 @@ func openJournal(ctx context.Context, stateDir string, sets []*protect.Set) (*jo
 			j.Close()
 			return nil, nil, journal.StateError(stateDir, err)
 		}
-		i := slices.IndexFunc(others, func(n *otherRun) bool { return n.life == journal.Dying && !n.leftover })
+		i := slices.IndexFunc(others, func(other *otherRun) bool { return other.life == journal.Dying && !other.leftover })
 		if i < 0 || time.Now().After(giveUp) {
 			return j, others, nil
 		}
@@ -155,25 +155,25 @@ func otherRuns(j *journal.Journal, sets []*protect.Set) (others []*otherRun, err
 		return nil, err
 	}
 	for _, r := range records {
-		n := &otherRun{Record: r}
-		if n.life, err = r.Life(); err != nil {
+		other := &otherRun{Record: r}
+		if other.life, err = r.Life(); err != nil {
 			return nil, err
 		}
 		armed, begun := r.Armed()
-		if n.life != journal.Alive && !begun {
-			n.leftover = true
-			others = append(others, n)
+		if other.life != journal.Alive && !begun {
+			other.leftover = true
+			others = append(others, other)
 			continue
 		}
-		n.corrupt = n.readHeads()
-		if _, open := r.Armed(); errors.Is(n.corrupt, os.ErrNotExist) && !open {
+		other.corrupt = other.readHeads()
+		if _, open := r.Armed(); errors.Is(other.corrupt, os.ErrNotExist) && !open {
 			continue // its owner is removing it
 		}
-		if n.corrupt == nil && sets != nil && !slices.ContainsFunc(sets, n.collides) {
+		if other.corrupt == nil && sets != nil && !slices.ContainsFunc(sets, other.collides) {
 			continue
 		}
-		n.run = Run{Record: r.Dir, PID: n.Head.PID, Started: n.Head.Started, Paths: n.run.Paths, Label: armed.Label, Deadline: armed.Deadline}
-		others = append(others, n)
+		other.run = Run{Record: r.Dir, PID: other.Head.PID, Started: other.Head.Started, Paths: other.run.Paths, Label: armed.Label, Deadline: armed.Deadline}
+		others = append(others, other)
 	}
 	return others, nil
 }

@@ -79,14 +79,14 @@ func (w *Watch) tryRecord(ctx context.Context, stateDir string) (ahead *otherRun
 	}
 	defer j.Close()
 	var abandoned []Run
-	for _, n := range others {
+	for _, other := range others {
 		switch {
-		case n.leftover:
-			_ = n.Remove() // a leftover that stays does no harm
-		case n.life == journal.Alive:
-			ahead = n
+		case other.leftover:
+			_ = other.Remove() // a leftover that stays does no harm
+		case other.life == journal.Alive:
+			ahead = other
 		default:
-			abandoned = append(abandoned, n.run)
+			abandoned = append(abandoned, other.run)
 		}
 	}
 	if len(abandoned) > 0 {
