@@ -19,6 +19,8 @@ type command struct {
 	options []option
 	// least and most bound the number of operands.
 	least, most int
+	// afterDashes, if set, is the hint for an unknown flag, which may have been meant for another program.
+	afterDashes string
 	run         func(*call) error
 	// runMany, if set, handles a call that names several manifests, or a pattern for them.
 	runMany func(*call) error

@@ -34,14 +34,15 @@ func initCommand() command {
 			Flag:  usage.Flag{Name: "cron", Arg: "FILE", Value: anyFile, Help: "take them from this crontab; SCRIPT picks one of several jobs"},
 			field: func(c *call) any { return &c.drafting.Cron },
 		}, trustOption},
-		most: math.MaxInt,
-		run:  initManifest,
+		most:        math.MaxInt,
+		afterDashes: "the script's own arguments go after --",
+		run:         initManifest,
 	}
 }
 
 func initManifest(c *call) error {
 	if len(c.operands)-c.trailing > 1 {
-		return wrongCall("the script's own arguments go after --", "init did not expect the argument %q", c.operands[1])
+		return wrongCall(c.command.afterDashes, "init did not expect the argument %q", c.operands[1])
 	}
 	opts := c.drafting
 	opts.Args, opts.File, opts.NoTrustCheck = c.operands, c.file, c.opts.NoTrustCheck

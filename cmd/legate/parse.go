@@ -114,10 +114,8 @@ func (c *call) explain(err error) error {
 	hint := c.seeHelp()
 	if near := usage.Closest(strings.TrimLeft(typed, "-"), names); near != "" {
 		hint = "did you mean --" + near + "?"
-	} else if c.command.Name == "try" {
-		hint = "the command goes after --"
-	} else if c.command.Name == "init" {
-		hint = "the script's own arguments go after --"
+	} else if c.command.afterDashes != "" {
+		hint = c.command.afterDashes
 	} else if typed == "--dry-run" && c.command.abort != nil {
 		hint = "`legate plan` shows what a run would do"
 	}

@@ -37,7 +37,8 @@ func tryCommand() command {
 			field: func(c *call) any { return &c.try.Network },
 		}, showDiffOption},
 		least: 1, most: math.MaxInt,
-		run: tryOnce,
+		afterDashes: "the command goes after --",
+		run:         tryOnce,
 	}
 }
 
