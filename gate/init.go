@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/legate-ci/legate/gate/internal/draft/drafter"
-	"github.com/legate-ci/legate/gate/internal/problem"
 )
 
 // InitOptions say what [Init] drafts a manifest for.
@@ -42,8 +41,5 @@ type Draft struct {
 // [*RefusedError] and no manifest.
 func Init(ctx context.Context, opts InitOptions) (*Draft, error) {
 	written, err := drafter.Write(ctx, drafter.Options(opts))
-	if refusals := problem.Refusals(err); refusals != nil {
-		return nil, &RefusedError{Refusals: refusals}
-	}
-	return (*Draft)(written), err
+	return (*Draft)(written), exported(err)
 }

@@ -57,7 +57,7 @@ type Options struct {
 	Version string
 	// Progress is told what the run is doing. Calls never overlap.
 	Progress func(Event)
-	// ShowDiff is given, the diff of each file that a leg changed and the
+	// ShowDiff is given the diff of each file that a leg changed and the
 	// arguments of each stub that it called. That may be live data, so no report holds it.
 	ShowDiff func(leg, diff string)
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"io"
 
-	"github.com/legate-ci/legate/gate/internal/problem"
 	"github.com/legate-ci/legate/gate/internal/try"
 	"github.com/legate-ci/legate/reports"
 )
@@ -39,8 +38,5 @@ func Try(ctx context.Context, opts TryOptions) (*reports.Leg, error) {
 		opts.Notice = func(string) {}
 	}
 	leg, err := try.Run(ctx, try.Options(opts))
-	if refusals := problem.Refusals(err); refusals != nil {
-		err = &RefusedError{Refusals: refusals}
-	}
-	return leg, err
+	return leg, exported(err)
 }

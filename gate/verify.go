@@ -3,7 +3,6 @@ package gate
 import (
 	"context"
 	"errors"
-	"strings"
 
 	"github.com/legate-ci/legate/gate/internal/config"
 	"github.com/legate-ci/legate/gate/internal/engine"
@@ -13,20 +12,6 @@ import (
 	"github.com/legate-ci/legate/gate/internal/subject"
 	"github.com/legate-ci/legate/reports"
 )
-
-// A RefusedError says that a safety rule kept a subject from being read.
-type RefusedError struct{ Refusals []reports.Refusal }
-
-func (e *RefusedError) Error() string {
-	var lines []string
-	for _, r := range e.Refusals {
-		lines = append(lines, string(r.Reason)+": "+r.Message)
-		if r.Hint != "" {
-			lines = append(lines, "  hint: "+r.Hint)
-		}
-	}
-	return strings.Join(lines, "\n")
-}
 
 // present captures the subject as it is now, without its data files.
 func (g *Gate) present(opts Options) (*subject.Subject, error) {

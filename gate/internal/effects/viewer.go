@@ -98,7 +98,7 @@ func (v *Viewer) diff(c legs.Write, spell *output.Replacer) string {
 	if target, err := fs.ReadLink(v.Files, c.Path[1:]); err == nil {
 		return "  a link to " + spell.String(target) + "\n"
 	}
-	if IsBinary(before) || IsBinary(after) {
+	if isBinary(before) || isBinary(after) {
 		return fmt.Sprintf("  binary: %d bytes before, %d after\n", output.Size(before), output.Size(after))
 	}
 	diff, err := compare.ContentDiff(c.Path+" (as the leg found it)", c.Path+" (as the leg left it)", before, after, spell)
@@ -108,8 +108,8 @@ func (v *Viewer) diff(c legs.Write, spell *output.Replacer) string {
 	return diff
 }
 
-// IsBinary reports whether content starts like something other than text, as git judges it.
-func IsBinary(content output.Content) bool {
+// isBinary reports whether content starts like something other than text, as git judges it.
+func isBinary(content output.Content) bool {
 	start := make([]byte, 8000)
 	n, _ := content.ReadAt(start, 0)
 	return bytes.IndexByte(start[:n], 0) >= 0

@@ -35,8 +35,11 @@ func Undeclared(g *config.Gate, leg *manifest.Leg, replaced []legs.Write) (warni
 	if len(stray) == 0 {
 		return nil
 	}
-	named := name(stray, func(e reports.Effect) string {
-		return map[bool]string{true: "deleted ", false: "overwrote "}[e.Change == reports.ChangeDeleted] + e.Target
+	named := summarize(stray, func(e reports.Effect) string {
+		if e.Change == reports.ChangeDeleted {
+			return "deleted " + e.Target
+		}
+		return "overwrote " + e.Target
 	})
 	return []string{fmt.Sprintf("leg %q %s, which the manifest does not declare; if it should, list that under state or expect.writes", leg.Name, named)}
 }
@@ -52,15 +55,15 @@ func StandIns(g *config.Gate, leg *manifest.Leg, standIns []legs.Write) (warning
 	}
 	return []string{fmt.Sprintf("leg %q made %s anew in the sandbox, beside the copy or a destination, and never met what the host has there; "+
 		"give the script that path, rewrite its constant with seed: live, or if no result depends on it, list it under expect.writes",
-		leg.Name, name(standIns, func(e reports.Effect) string { return e.Target }))}
+		leg.Name, summarize(standIns, func(e reports.Effect) string { return e.Target }))}
 }
 
 func mayWrite(leg *manifest.Leg, path string) bool {
 	return leg.Expect.Writes != nil && expect.Allowed(leg.Expect.Writes.Globs, path)
 }
 
-// name sums changes up as effects, and spells the first few.
-func name(changes []legs.Write, spell func(reports.Effect) string) string {
+// summarize turns changes into effects, and spells the first few.
+func summarize(changes []legs.Write, spell func(reports.Effect) string) string {
 	list, _ := effects.List(changes, legs.Result{})
 	var named []string
 	for _, e := range list[:min(len(list), maxNamed)] {
