@@ -129,7 +129,8 @@ func excerpt(p *page, stream, text string, size int64) {
 	if text == "" {
 		return
 	}
-	if p.pad(4).put(dim, stream); size > int64(len(text)) {
+	p.pad(4).put(dim, stream)
+	if size > int64(len(text)) {
 		p.put(dim, " (an excerpt of ", strconv.FormatInt(size, 10), " bytes)")
 	}
 	p.put(dim, ":").end()

@@ -124,7 +124,8 @@ func (r *Report) absorb(s *Report) {
 	r.Constants = append(r.Constants, s.Constants...)
 
 	// The merge itself was not interrupted, so it must not exit as if it were.
-	if r.Interrupted = ""; s.Interrupted != "" {
+	r.Interrupted = ""
+	if s.Interrupted != "" {
 		r.Errors = append(r.Errors, Problem{Message: fmt.Sprintf("shard %s was interrupted by %s", s.shard(), s.Interrupted), Hint: "run it again"})
 	}
 	for _, problem := range s.Errors {

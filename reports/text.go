@@ -47,7 +47,8 @@ func (r *Report) Text(w io.Writer, style Style) error {
 	}
 	p.end()
 	words, k := r.verdictLine()
-	if p.put(k, words); r.Verdict == VerdictPass {
+	p.put(k, words)
+	if r.Verdict == VerdictPass {
 		p.endVerbatim()
 	} else {
 		p.end()
@@ -57,7 +58,8 @@ func (r *Report) Text(w io.Writer, style Style) error {
 }
 
 func (r *Report) heading(p *page, style Style) {
-	if p.put(bold, textMark); r.Subject.Path != "" {
+	p.put(bold, textMark)
+	if r.Subject.Path != "" {
 		p.put(bold, " for ", clip(r.Subject.Path, 500)) // Clear looks for the next line
 	}
 	p.end()

@@ -65,7 +65,8 @@ func (other *otherRun) recover(ctx context.Context, decision Decision) Recovery 
 	var zones []*protect.Zone
 	bases := make([]stamps.Snapshot, len(other.parts))
 	for i, p := range other.parts {
-		if zones = append(zones, p.plan.Zones...); other.corrupt == nil {
+		zones = append(zones, p.plan.Zones...)
+		if other.corrupt == nil {
 			bases[i], other.corrupt = p.record.ReadBaseline(p.plan)
 		}
 	}

@@ -69,7 +69,8 @@ func summarize(rules []*protect.Rule, p *protect.Plan, s stamps.Snapshot) []Summ
 		}
 		digest, read := tree.Sum(nil), !r.StampsOnly
 		if top := s.Find(zones[i][0].Trail.Path); top != nil && r.Pattern == nil {
-			if sum.Mode = top.Perm(); top.IsFile() {
+			sum.Mode = top.Perm()
+			if top.IsFile() {
 				digest, read = top.Sum[:], top.Sum != fsys.Sum{}
 			}
 		}

@@ -127,7 +127,8 @@ func commandNames() (names []string) {
 
 // answer prints text of legate's own that is a command's whole result, so that losing it is an error.
 func (c *call) answer(text string) error {
-	if c.Out.Print(text); c.Out.Failure() != nil {
+	c.Out.Print(text)
+	if c.Out.Failure() != nil {
 		return verdict{&reports.Report{Verdict: reports.VerdictIncomplete}}
 	}
 	return nil

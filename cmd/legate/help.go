@@ -60,7 +60,8 @@ func (c command) described() usage.Command {
 			d.Flags = append(d.Flags, o.Flag)
 		}
 	}
-	if d.Flags = append(d.Flags, helpOption.Flag); d.Name == "help" {
+	d.Flags = append(d.Flags, helpOption.Flag)
+	if d.Name == "help" {
 		d.Operand.Choices = commandNames()
 	}
 	return d

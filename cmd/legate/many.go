@@ -137,7 +137,8 @@ func planBatch(c *call) error {
 			continue
 		}
 		plan := g.Plan(ctx, m.Options(c.opts))
-		if _ = c.concludePlan(plan); plan.ExitCode() != 0 { // the worst verdict is returned below
+		_ = c.concludePlan(plan)
+		if plan.ExitCode() != 0 { // the worst verdict is returned below
 			stuck.Reports = append(stuck.Reports, plan.Report)
 		}
 		c.Out.Print("\n")

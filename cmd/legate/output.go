@@ -57,7 +57,8 @@ func (c *call) sayErrors(report *reports.Report) {
 		}
 	}
 	for _, problem := range report.Errors {
-		if c.Say("%s", problem.Message); problem.Hint != "" {
+		c.Say("%s", problem.Message)
+		if problem.Hint != "" {
 			c.Err.Lines("  hint: " + problem.Hint)
 		}
 	}

@@ -43,7 +43,8 @@ func (c *call) parse() error {
 		mistake = cmp.Or(mistake, c.set(o, value))
 		return nil
 	})
-	if c.operands = flags.Args(); flags.ArgsLenAtDash() >= 0 {
+	c.operands = flags.Args()
+	if flags.ArgsLenAtDash() >= 0 {
 		c.trailing = len(c.operands) - flags.ArgsLenAtDash()
 	}
 	if len(c.files) > 0 {

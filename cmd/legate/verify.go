@@ -92,7 +92,8 @@ func (c *call) readEvidence(mask func(string) string) (*evidence, error) {
 	e := &evidence{}
 	var err error
 	e.Report, err = reports.ReadChecked(c.operands[0], func(file string, data []byte) error {
-		if e.file, e.data = file, data; c.signers == "" {
+		e.file, e.data = file, data
+		if c.signers == "" {
 			return nil
 		}
 		signers, err := signature.ReadSigners(c.signers)

@@ -45,7 +45,8 @@ func (c *Copier) database(src *os.File, to string) error {
 			release = holdLog(src.Name())
 		}
 		consistent, err := c.databaseOnce(src, to)
-		if release(); consistent || err != nil {
+		release()
+		if consistent || err != nil {
 			return err
 		}
 		if try > 3 && time.Now().After(giveUp) {

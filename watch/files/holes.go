@@ -103,7 +103,8 @@ func copyPiece(dst *os.File, src int, piece []byte, at int64, skipZeros bool) er
 		}); err != nil {
 			return err
 		}
-		if rest = rest[n:]; n == 0 {
+		rest = rest[n:]
+		if n == 0 {
 			clear(rest)
 			break
 		}

@@ -54,7 +54,8 @@ func FollowFrom(dir, path string) Trail { return walk(dir, path, true, lookOnHos
 
 func lookOnHost(path string) (step Step, err error) {
 	step.Path = path
-	if step.Stamp, err = Lstat(path); step.IsLink() {
+	step.Stamp, err = Lstat(path)
+	if step.IsLink() {
 		step.Target, err = os.Readlink(path)
 	}
 	return step, err

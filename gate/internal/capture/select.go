@@ -81,7 +81,8 @@ func selectFiles(req Request) (*selection, error) {
 	// Includes go first, so that a file matched by both lists is an include.
 	for i, pattern := range slices.Concat(req.Include, req.Data) {
 		isData := i >= len(req.Include)
-		if s.protected = []func(string) bool{req.Protected, req.DataOnly}; isData {
+		s.protected = []func(string) bool{req.Protected, req.DataOnly}
+		if isData {
 			s.protected = s.protected[:1]
 		}
 		if err := s.expand(pattern, root, isData); err != nil {

@@ -60,7 +60,8 @@ func New(m *manifest.Manifest) (_ *Gate, err error) {
 		protected = append(protected, watchPath(p))
 	}
 	for _, s := range m.State {
-		if state = append(state, watchPath(s.Protect)); s.Log {
+		state = append(state, watchPath(s.Protect))
+		if s.Log {
 			logs = append(logs, watchPath(s.Protect))
 		}
 	}
@@ -80,7 +81,8 @@ func New(m *manifest.Manifest) (_ *Gate, err error) {
 	if among := stateAmongLogs(m.State); among != nil {
 		g.amongLogs = set(among)
 	}
-	if g.Watched = g.Protected; state != nil { // a set surveys its folders, so two alike would double that work
+	g.Watched = g.Protected
+	if state != nil { // a set surveys its folders, so two alike would double that work
 		g.Watched = set(slices.Concat(protected, state))
 	}
 	if err != nil {

@@ -129,7 +129,8 @@ func (d *Draft) NoteDoubts() {
 	var unknown, unwritten []string
 	rewritten := map[*constant]bool{}
 	for _, e := range d.Rewrite {
-		if rewritten[d.constant(e.Name)] = true; e.Huge {
+		rewritten[d.constant(e.Name)] = true
+		if e.Huge {
 			d.Note("%s is too big to copy for each run, so it starts absent: list its path under state instead, or give it a small seed", e.Name)
 		}
 	}

@@ -95,11 +95,13 @@ func (p *page) dryLegs() {
 	default:
 		p.line("  # The original runs, watched.\n  - name: %s\n    run: %s", DryLeg, command(argv))
 	}
-	if p.stdin(); p.Ran {
+	p.stdin()
+	if p.Ran {
 		p.line("    expect:")
 	}
 	p.writesLine(allowed)
-	if p.line(""); p.Dry.Compare { // before the real leg, after which the copy's state is no longer the original's
+	p.line("")
+	if p.Dry.Compare { // before the real leg, after which the copy's state is no longer the original's
 		p.line("  - name: %s\n    compare: %s", CompareLeg, command(argv))
 		p.stdin()
 		p.line("")

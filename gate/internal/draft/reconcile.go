@@ -63,7 +63,8 @@ func reconcileAt(writes []Write, depth int, ours, theirs map[string]map[string]b
 				best = both
 			}
 		}
-		if writes[i].once = w.once || best == ""; best != "" {
+		writes[i].once = w.once || best == ""
+		if best != "" {
 			writes[i].pattern = folder + best + rest
 		}
 	}

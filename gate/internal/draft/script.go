@@ -65,7 +65,8 @@ func Read(ctx context.Context, path string, load Loader, exec rewrite.Exec) (*Sc
 	if found.Interpreter != "" {
 		s.Interpreter = append([]string{found.Interpreter}, interpreterFlags(s.source)...)
 	}
-	if s.findModule(); found.Launcher != nil && s.Module == "" { // it provides the script's packages
+	s.findModule()
+	if found.Launcher != nil && s.Module == "" { // it provides the script's packages
 		s.Interpreter = found.Launcher
 	} else if found.Launcher != nil {
 		s.Interpreter = []string{found.Interpreter} // the flags on the #! line are the launcher's

@@ -27,7 +27,8 @@ func (d *Draft) expand(template string) (string, bool) {
 			return "", false
 		}
 		out.WriteString(value)
-		if template = rest; strings.HasPrefix(rest, "~") {
+		template = rest
+		if strings.HasPrefix(rest, "~") {
 			out.WriteByte('~')
 			template = rest[1:]
 		}

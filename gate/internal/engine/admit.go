@@ -68,7 +68,8 @@ func takeCandidate(r *run) error {
 	default:
 		r.Trust = reports.TrustPassed
 	}
-	if r.Candidate = s; err != nil {
+	r.Candidate = s
+	if err != nil {
 		return err
 	}
 	for _, path := range s.Skipped {

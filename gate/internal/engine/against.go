@@ -68,7 +68,8 @@ func (l *legRun) compareWith(deployed *baseline, p *process, reported map[string
 	for _, d := range differences {
 		isFile := filepath.IsAbs(d.What) || strings.HasPrefix(d.What, "$")
 		told, ok := reported[d.What]
-		if reported[d.What] = d.Diff; isFile && ok && told == d.Diff {
+		reported[d.What] = d.Diff
+		if isFile && ok && told == d.Diff {
 			continue
 		}
 		if live[d.What] { // a passing leg's report must hold no live data
@@ -77,7 +78,8 @@ func (l *legRun) compareWith(deployed *baseline, p *process, reported map[string
 		found = append(found, d)
 	}
 	found = append(found, compareEffects(deployed.process, p, differences, l.checks.Scrub)...)
-	if l.seen.Against = found; l.run.opts.FailOnDiff && len(found) > 0 {
+	l.seen.Against = found
+	if l.run.opts.FailOnDiff && len(found) > 0 {
 		l.seen.Failures = append(l.seen.Failures, reports.Failure{Check: "against", Message: "the candidate differs from the deployed subject, and --fail-on-diff was given"})
 	}
 }

@@ -117,7 +117,8 @@ func (l *legRun) runBoth(ctx context.Context, w *workspace.Workspace) *process {
 		return copied
 	}
 	seen.DiffKeys = result.Keys
-	if seen.Failures = append(seen.Failures, result.Failures()...); len(result.Keys) == 0 {
+	seen.Failures = append(seen.Failures, result.Failures()...)
+	if len(result.Keys) == 0 {
 		seen.Passed++
 	}
 	return copied

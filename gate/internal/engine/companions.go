@@ -24,7 +24,8 @@ func companions(m *manifest.Manifest) (commands []*manifest.Leg) {
 		commands = append(commands, m.Setup)
 	}
 	for i := range m.Services {
-		if commands = append(commands, &m.Services[i].Run); m.Services[i].Ready != nil {
+		commands = append(commands, &m.Services[i].Run)
+		if m.Services[i].Ready != nil {
 			commands = append(commands, m.Services[i].Ready)
 		}
 	}
@@ -52,7 +53,8 @@ type Companion struct{ Name, Command string }
 // setUp runs setup and starts the services, before the first leg of a workspace.
 func (l *legRun) setUp(ctx context.Context, w *workspace.Workspace) error {
 	r, m := l.run, l.run.Manifest
-	if w.SetUp = true; m.Setup != nil {
+	w.SetUp = true
+	if m.Setup != nil {
 		if err := l.watched(m.Setup, m.Setup.Timeout, func() error { return l.runSetup(ctx, w) }); err != nil || r.Refused() {
 			return err
 		}

@@ -26,7 +26,8 @@ func install(ctx context.Context, r *run) error {
 	}
 	// A leg may have put a link in the way since admission.
 	refusals, err := preflight.Targets(r.Gate, r.opts.Target, r.Candidate.Files)
-	if r.Refuse(refusals...); err != nil || refusals != nil {
+	r.Refuse(refusals...)
+	if err != nil || refusals != nil {
 		return err
 	}
 	state, err := r.opts.StateFolder()
@@ -44,7 +45,8 @@ func install(ctx context.Context, r *run) error {
 	} else if err != nil {
 		return err
 	}
-	if r.Warn(result.Warnings...); !result.Withheld {
+	r.Warn(result.Warnings...)
+	if !result.Withheld {
 		r.Deployment = &reports.Deployment{Target: result.Target, Files: append(result.Unchanged, result.Installed...)}
 	}
 	return nil

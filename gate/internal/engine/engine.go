@@ -93,7 +93,8 @@ func (r *run) begin(willRun bool) (err error) {
 // clearReports takes the report folder over, unless that would write a protected path.
 func (r *run) clearReports() (err error) {
 	refusals := preflight.ReportDir(r.Gate, r.opts.ReportDir)
-	if r.Refuse(refusals...); refusals == nil && r.opts.ReportDir != "" {
+	r.Refuse(refusals...)
+	if refusals == nil && r.opts.ReportDir != "" {
 		r.folder, err = reports.Clear(r.opts.ReportDir)
 	}
 	return err

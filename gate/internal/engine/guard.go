@@ -152,7 +152,8 @@ func (g *guard) settle(changes []watch.Change, halt func()) (refusals []reports.
 		}
 	}
 	if slices.ContainsFunc(changes, func(c watch.Change) bool { return c.Breach }) {
-		if halt(); !g.gaveUp {
+		halt()
+		if !g.gaveUp {
 			restoration := g.watch.Restore()
 			g.gaveUp = !restoration.Complete()
 			refusals = judge.Breaches(g.protected, g.fence, changes, restoration)

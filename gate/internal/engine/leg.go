@@ -82,7 +82,8 @@ func (l *legRun) start(ctx context.Context, w *workspace.Workspace, neverOrigina
 		err = w.Prepare(ctx, r.Fence, r.guard.locks())
 	}
 	if err == nil && !w.SetUp {
-		if err = l.setUp(ctx, w); r.Refused() {
+		err = l.setUp(ctx, w)
+		if r.Refused() {
 			seen.Refused = true
 			return nil
 		}
@@ -150,7 +151,8 @@ func (l *legRun) inspect(p *process) {
 	refusals = append(refusals, breaches...)
 	l.abandon(err)
 	changed, err := w.ChangedCopy()
-	if l.abandon(err); changed != "" {
+	l.abandon(err)
+	if changed != "" {
 		refusals = append(refusals, judge.CopyChanged(changed, r.Shown(w.Sandbox.Live(changed))))
 	}
 	for _, refusal := range refusals {

@@ -22,7 +22,8 @@ func (r *run) findUsers() (err error) {
 			continue
 		}
 		u, failed := account.LookUp(name)
-		if r.users[name] = u; failed != nil {
+		r.users[name] = u
+		if failed != nil {
 			err = errors.Join(err, problem.New("check the name; a user who is not in /etc/passwd can be given by number",
 				"%s:%d: %q cannot run as %s: %v", m.Path, command.Line, command.Name, name, failed))
 		} else if caller := os.Geteuid(); caller != 0 && caller != u.UID {

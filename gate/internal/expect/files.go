@@ -25,7 +25,8 @@ const maxListed = 20
 func (c *checker) files(check manifest.FileCheck, got Observed) {
 	label, m, fsys := "files "+check.Path, check.Matcher, got.Files
 	if m.Changed != nil {
-		if c.changed(label, check, got.Changed); m.Count == nil && m.Link == nil && !followsLinks(m) {
+		c.changed(label, check, got.Changed)
+		if m.Count == nil && m.Link == nil && !followsLinks(m) {
 			return
 		}
 	}
@@ -35,7 +36,8 @@ func (c *checker) files(check manifest.FileCheck, got Observed) {
 	}
 	name := cmp.Or(strings.TrimPrefix(path.Clean(check.Path), "/"), ".")
 	if m.Count != nil {
-		if c.count(fsys, name, label, check); m.Link == nil && !followsLinks(m) {
+		c.count(fsys, name, label, check)
+		if m.Link == nil && !followsLinks(m) {
 			return
 		}
 	}

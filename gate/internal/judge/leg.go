@@ -118,7 +118,8 @@ func Leg(o Observed) reports.Leg {
 	// An excerpt that cannot be read adds nothing to a leg that did not pass.
 	leg.Stdout, _ = output.Excerpt(p.Stdout, p.Readable)
 	leg.Stderr, _ = output.Excerpt(p.Stderr, p.Readable)
-	if leg.Logs = p.Logs; len(o.Failures) > 0 && !o.Refused {
+	leg.Logs = p.Logs
+	if len(o.Failures) > 0 && !o.Refused {
 		leg.Hints = slices.Concat(leg.Hints, hints(o))
 	}
 	return leg

@@ -96,7 +96,8 @@ func (d *decoder) legCommand(leg *Leg, f field) {
 	leg.Kind, leg.Name = Kind(f.name()), f.value.Value
 	switch leg.Kind {
 	case Run, Compare:
-		if leg.Argv = d.command(f); f.value.Kind == yaml.SequenceNode {
+		leg.Argv = d.command(f)
+		if f.value.Kind == yaml.SequenceNode {
 			leg.Name = join(leg.Argv)
 		}
 	case Shell:

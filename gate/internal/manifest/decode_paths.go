@@ -235,7 +235,8 @@ func (d *decoder) watched(item, path field, settings fields) []Protect {
 		entries = append(entries, entry)
 	}
 	for _, pattern := range patterns {
-		if entry.Path, entry.Glob = pattern, true; pattern != "" {
+		entry.Path, entry.Glob = pattern, true
+		if pattern != "" {
 			entries = append(entries, entry)
 		}
 	}

@@ -17,7 +17,8 @@ const wildcards = "*?[{"
 // path expands a template into a clean absolute path, or "" after a fault.
 func (v *Vars) path(template string) string {
 	s, fault := v.pathText(template, nil)
-	if v.report(template, fault); fault != nil {
+	v.report(template, fault)
+	if fault != nil {
 		return ""
 	}
 	if !filepath.IsAbs(s) {
@@ -33,7 +34,8 @@ func (v *Vars) pattern(template string) string {
 		return files.QuoteGlob(v.path(template))
 	}
 	s, fault := v.globText(template)
-	if v.report(template, fault); fault != nil {
+	v.report(template, fault)
+	if fault != nil {
 		return ""
 	}
 	if !filepath.IsAbs(s) {
@@ -139,7 +141,8 @@ func splitGlob(pattern string) (base, rest string) {
 		if pattern[i] == '\\' && i+1 < len(pattern) {
 			i++
 		}
-		if plain = append(plain, pattern[i]); pattern[i] == '/' {
+		plain = append(plain, pattern[i])
+		if pattern[i] == '/' {
 			baseLen, restStart = len(plain), i+1
 		}
 	}

@@ -43,7 +43,8 @@ func (d *decoder) checkPath(f field, template, root string, mayBeGlob bool) bool
 		return true // whoever expands it reports the fault
 	}
 	p := typedPath{missing: text, root: root, glob: mayBeGlob && d.vars.isGlob(template), quoted: f.value.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0}
-	if p.skipExisting(); p.missing == "" {
+	p.skipExisting()
+	if p.missing == "" {
 		return true
 	}
 	if len(d.folds(f.value)) > 0 {
@@ -79,7 +80,8 @@ func looksOdd(path string) bool {
 
 func (p *typedPath) skipExisting() {
 	typed := p.missing
-	if p.found = p.root; filepath.IsAbs(typed) {
+	p.found = p.root
+	if filepath.IsAbs(typed) {
 		p.found = "/"
 	}
 	for p.missing != "" {

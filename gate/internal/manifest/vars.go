@@ -61,7 +61,8 @@ func (v *Vars) define(scope map[string]string, base, entries []Var) []Var {
 	last := make(map[string]int, len(entries))
 	for i, entry := range entries {
 		value, fault := v.substitute(entry.Value, isUnderHome(entry.Value), nil)
-		if v.report(entry.Value, fault); fault != nil {
+		v.report(entry.Value, fault)
+		if fault != nil {
 			value = standIn
 		}
 		scope[entry.Name], last[entry.Name] = value, i

@@ -92,7 +92,8 @@ func otherNames(g *config.Gate, writable string) (refusals []reports.Refusal, er
 			return nil
 		}
 		found := overlap(g, "another name of live state in a writable folder", path, "remove it, or replace it with a copy")
-		if refusals = append(refusals, found...); found != nil && entry.IsDir() {
+		refusals = append(refusals, found...)
+		if found != nil && entry.IsDir() {
 			return fs.SkipDir
 		}
 		return nil

@@ -31,7 +31,8 @@ func Select(g *config.Gate, opts config.Options) (s Selection, err error) {
 		if slices.ContainsFunc(tests, func(wanted selector) bool { return !wanted(leg) }) {
 			continue
 		}
-		if s.Legs = append(s.Legs, i); len(tests) > 0 {
+		s.Legs = append(s.Legs, i)
+		if len(tests) > 0 {
 			s.Names = append(s.Names, leg.Name)
 		}
 	}

@@ -99,7 +99,8 @@ func (d *dfa) run(text []byte, at, until int) int {
 		r, size := utf8.DecodeRune(text[at:])
 		d.state = s
 		s = d.next(r)
-		if table, at = d.table, at+size; s == matched {
+		table, at = d.table, at+size
+		if s == matched {
 			break
 		}
 	}

@@ -118,7 +118,8 @@ func (t *Tree) readFolder(path string, was, now *node, sameNames bool) (err erro
 	now.children = make(map[string]*node, len(names))
 	for _, name := range names {
 		child, failed := t.read(path+"/"+name, known[name])
-		if err = cmp.Or(err, failed); child != nil {
+		err = cmp.Or(err, failed)
+		if child != nil {
 			now.children[name] = child
 		}
 	}

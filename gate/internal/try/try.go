@@ -62,10 +62,12 @@ func Run(ctx context.Context, opts Options) (*reports.Leg, error) {
 
 	var report reports.Report
 	leg, err := run(ctx, g, fenceConfig(g, scratch, here, opts), opts)
-	if report.Refusals = problem.Refusals(err); leg != nil {
+	report.Refusals = problem.Refusals(err)
+	if leg != nil {
 		report.Legs = []reports.Leg{*leg}
 	}
-	if report.Redact(g.Mask); leg != nil {
+	report.Redact(g.Mask)
+	if leg != nil {
 		leg = &report.Legs[0]
 	}
 	if report.Refusals != nil {
@@ -172,7 +174,8 @@ func asLeg(result legs.Result) (*reports.Leg, error) {
 		Last:     &judge.Process{Result: result, Stdout: none, Stderr: none},
 		Duration: result.Duration, Killed: result.Killed, Differences: result.Differences,
 	}
-	if seen.Effects, seen.EffectsOmitted = effects.List(result.Writes, result); result.Exit != 0 {
+	seen.Effects, seen.EffectsOmitted = effects.List(result.Writes, result)
+	if result.Exit != 0 {
 		seen.Failures = []reports.Failure{{Check: "exit", Expected: "0"}}
 	}
 	_, unseen := judge.Differences("", result.Differences)

@@ -163,7 +163,8 @@ func (s Scan) stamp(ctx context.Context, at *fsys.Cursor, e, prior *Entry, buf [
 		now := time.Now()
 		var err error
 		if e.Stamp, err = at.Stat(e.Dir, name); err != nil {
-			if e.Err = err; fsys.Absent(err) {
+			e.Err = err
+			if fsys.Absent(err) {
 				e.Err = nil
 			}
 			return
@@ -190,7 +191,8 @@ func (s Scan) stamp(ctx context.Context, at *fsys.Cursor, e, prior *Entry, buf [
 			return
 		}
 		// It changed under the reader. The stamp is from before, so the next scan will see that.
-		if e.Hashed, e.WasYoung = false, true; e.Busy && e.Size > SmallBytes {
+		e.Hashed, e.WasYoung = false, true
+		if e.Busy && e.Size > SmallBytes {
 			return
 		}
 	}

@@ -88,7 +88,8 @@ func (b Batch) Run(ctx context.Context, opts gate.Options, ended func(*reports.R
 	for _, m := range b {
 		begins := !stopped && ctx.Err() == nil
 		report := m.run(ctx, m.Options(opts), stopped)
-		if result.Reports = append(result.Reports, report); begins {
+		result.Reports = append(result.Reports, report)
+		if begins {
 			ended(report)
 		}
 		stopped = stopped || opts.FailFast && ctx.Err() == nil && report.Verdict != reports.VerdictPass

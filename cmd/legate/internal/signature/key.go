@@ -93,7 +93,8 @@ func fromAgent(public ssh.PublicKey) (*key, error) {
 			return k, nil
 		}
 	}
-	if k.close(); err != nil {
+	k.close()
+	if err != nil {
 		return nil, fmt.Errorf("the agent does not answer: %w", err)
 	}
 	return nil, fmt.Errorf("the agent does not hold %s", fingerprintOf(public))

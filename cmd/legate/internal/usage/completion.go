@@ -13,7 +13,8 @@ func (p *Program) Bash() string {
 	for _, c := range p.Commands {
 		var spellings []string
 		for _, f := range c.Flags {
-			if spellings = append(spellings, f.Spellings()...); f.Arg != "" {
+			spellings = append(spellings, f.Spellings()...)
+			if f.Arg != "" {
 				patterns := mapped(f.Spellings(), func(flag string) string { return c.Name + ":" + flag })
 				fmt.Fprintf(&values, "\t%s) offer=(%s) ;;\n", strings.Join(patterns, " | "), f.Value.bash())
 			}

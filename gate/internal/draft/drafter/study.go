@@ -144,7 +144,8 @@ func (d *drafter) findDryRun(ctx context.Context) error {
 			}
 		}
 	}
-	if d.Dry = doubted; doubted != nil {
+	d.Dry = doubted
+	if doubted != nil {
 		d.Note("the script still wrote files with %s, so that flag does not earn the original, and its leg runs the copy", doubted.Flag)
 	} else if flags := d.DryRunFlags(); len(flags) > 0 && flags[0].Documented {
 		d.Note("the script failed with %s, so there is no dry leg", flags[0].Name)

@@ -29,7 +29,8 @@ func Cron(path, script string) (Job, error) {
 			settings = append(settings, Var{Name: match[1], Value: unquote(match[2])})
 		} else if match := entry.FindStringSubmatch(line); match != nil {
 			found, err := cronLine(path, source, match[1], settings)
-			if unread = cmp.Or(unread, err); script == "" && len(found) > 1 {
+			unread = cmp.Or(unread, err)
+			if script == "" && len(found) > 1 {
 				found[0].note("only one command of the line is gated, and not %s", listed(found[1:]))
 				found = found[:1]
 			}
@@ -78,7 +79,8 @@ func cronLine(path, source, command string, settings []Var) ([]Job, error) {
 	j.Dir = cmp.Or(j.Getenv("HOME"), "/")
 	// The first bare % starts the job's input, and each later one is a line break.
 	command, input, _ := strings.Cut(strings.NewReplacer(`\%`, "%", `\\`, `\\`, "%", "\n").Replace(command), "\n")
-	if j.Stdin = input; input != "" && !strings.HasSuffix(input, "\n") {
+	j.Stdin = input
+	if input != "" && !strings.HasSuffix(input, "\n") {
 		j.Stdin += "\n"
 	}
 	return j.parse(command)

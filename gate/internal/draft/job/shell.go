@@ -43,7 +43,8 @@ func (j Job) parse(text string) (jobs []Job, err error) {
 			j.assign(node.Args)
 		case *syntax.CallExpr:
 			found, failed := j.call(node)
-			if jobs = append(jobs, found...); failed != nil {
+			jobs = append(jobs, found...)
+			if failed != nil {
 				err = failed
 			}
 		}
