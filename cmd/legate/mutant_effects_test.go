@@ -17,7 +17,7 @@ func effectsMutants() []mutant {
 		{"against/fail-on-diff", in + "engine/against.go", "FailOnDiff && len(found) > 0", "FailOnDiff && false", scripted("effects/against")},
 		{"against/no-state-in-reports", in + "engine/against.go", "if live[d.What] {", "if live[d.What] && false {", scripted("effects/against")},
 		{"state/not-deployed", in + "subject/subject.go", "return covered && state != own", "return covered && state != own && false", scripted("effects/state_not_deployed")},
-		{"state/among-logs", in + "config/config.go", "if g.amongLogs != nil {", "if false {", scripted("effects/logs")},
+		{"state/among-logs", in + "config/paths.go", "if g.amongLogs != nil {", "if false {", scripted("effects/logs")},
 		{"effects/stand-in", in + "judge/effects.go", "if len(standIns) == 0 {", "if true {", scripted("effects/stand_in_state")},
 	}
 }

@@ -11,7 +11,7 @@ func initMutants() []mutant {
 		{"init/random-names", draft + "names.go", "if second != nil {", "if false {", scripted("init/red/random")},
 		{"init/shared-folder", draft + "state.go", "case strings.Contains(name, wild) && d.tooBroad(parent(path)):", "case false:", scripted("init/host")},
 		{"init/host-file", draft + "script.go", "!s.belongsToHost(next) && ", "", scripted("init/host")},
-		{"init/busy", draft + "state.go", "info.Mode()&0o200 != 0", "info == nil", scripted("init/host")},
+		{"init/busy", draft + "busy.go", "info.Mode()&0o200 != 0", "info == nil", scripted("init/host")},
 		{"init/only-logs", draft + "state.go", "return !d.isLog(w) }) {", "return false }) {", scripted("init/observed")},
 		{"init/url-secret", draft + "routes.go", "if !spelled && !version.MatchString(segment) {", "if !spelled && version == nil {", scripted("init/requests")},
 		{"init/job-secret", draft + "variables.go", "if d.isSecret(v.Name) && (", "if false && (", scripted("init/production")},

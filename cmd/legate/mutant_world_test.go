@@ -10,7 +10,7 @@ func worldMutants() []mutant {
 		{"user/others", "legs/internal/tree/admit_linux.go", "add(others, 0, nobody)", "add(others, unix.X_OK, nobody)", user},
 		{"user/needs-root", engine + "users.go", "caller != 0 && caller != u.UID", "caller < 0", scripted("world/user-needs-root")},
 		{"env-file/masked", "gate/internal/config/config.go", "hiddenValues(m, fileEnv)", "hiddenValues(m, nil)", scripted("world/env-file")},
-		{"setup/failure", engine + "services.go", `if why := judge.Unsuccessful(p); why != "" {`, "if why := judge.Unsuccessful(p); false {", faults},
+		{"setup/failure", engine + "companions.go", `if why := judge.Unsuccessful(p); why != "" {`, "if why := judge.Unsuccessful(p); false {", faults},
 		{"service/death", engine + "services.go", `if s.Fault != "" {`, "if false {", faults},
 		{"service/spared", "legs/internal/warden/serve.go", "Spared: s.keepers(),", "", services},
 		{"service/no-effect", "legs/services.go", "s.Paths[path] = true", "s.Paths[path] = false", services},
