@@ -40,7 +40,8 @@ runs:
         cd "$GITHUB_ACTION_PATH/../../.."
         # An action that is used by its path has no ref, but is in a checkout.
         VERSION=${VERSION:-$(git describe --tags --always 2>/dev/null || echo devel)}
-        CGO_ENABLED=0 go build -trimpath -buildvcs=false -ldflags "-X main.version=$VERSION" -o "$RUNNER_TEMP/legate-bin/legate" ./cmd/legate
+        # As a submodule it may lie below a go.work that does not list it.
+        GOWORK=off CGO_ENABLED=0 go build -trimpath -buildvcs=false -ldflags "-X main.version=$VERSION" -o "$RUNNER_TEMP/legate-bin/legate" ./cmd/legate
         echo "$RUNNER_TEMP/legate-bin" >>"$GITHUB_PATH"
 
     - name: Allow user namespaces
