@@ -54,7 +54,7 @@ func summarize(rules []*protect.Rule, p *protect.Plan, s stamps.Snapshot) []Summ
 		for _, z := range zones[i] {
 			for e := range s.Tree(z.Trail.Path) {
 				rel, _ := z.Relative(e.Path())
-				if standing, _ := r.Locate(rel); standing != protect.Inside {
+				if position, _ := r.Locate(rel); position != protect.Inside {
 					continue
 				}
 				sum.add(e)

@@ -101,14 +101,14 @@ type dependency struct {
 	listed bool
 }
 
-func (w dependency) moved() bool {
-	now, _ := files.Lstat(w.Path)
-	if w.Target != "" { // a new link can get the old one's inode, and on a coarse clock its ctime
-		if target, _ := os.Readlink(w.Path); target != w.Target {
+func (d dependency) moved() bool {
+	now, _ := files.Lstat(d.Path)
+	if d.Target != "" { // a new link can get the old one's inode, and on a coarse clock its ctime
+		if target, _ := os.Readlink(d.Path); target != d.Target {
 			return true
 		}
 	}
-	return now.ID != w.ID || now.Kind() != w.Kind() || (w.listed || w.IsLink()) && now.Ctime != w.Ctime
+	return now.ID != d.ID || now.Kind() != d.Kind() || (d.listed || d.IsLink()) && now.Ctime != d.Ctime
 }
 
 // survey resolves the rules, and the links that lie in what they protect.

@@ -21,7 +21,7 @@ import (
 // files and folders.
 type Scan struct {
 	Plan   *protect.Plan
-	Whole  *protect.Plan            // the whole plan, when plan is a part of it
+	Whole  *protect.Plan            // the whole plan, when Plan is a part of it
 	Prior  Snapshot                 // what need not be read again while its stamp stands
 	Reread func(*protect.Rule) bool // whose bytes are read even so; nil means nobody's
 	Mode   Reach
@@ -33,7 +33,7 @@ const SmallBytes = 1 << 20
 // Always is a choice for Reread.
 func Always(*protect.Rule) bool { return true }
 
-// Run returns the snapshot. An entry that is there but cannot be read has its err set.
+// Run returns the snapshot. An entry that is there but cannot be read has its Err set.
 func (s Scan) Run(ctx context.Context) (Snapshot, error) {
 	found, err := s.list()
 	if err != nil {
@@ -78,8 +78,8 @@ func (s Scan) list() (Snapshot, error) {
 	var at fsys.Cursor
 	defer at.Close()
 	for _, z := range s.Plan.Zones {
-		standing, _ := z.Locate(z.Trail.Path)
-		add(z.Trail.Path, z.PolicyAt(standing), nil)
+		position, _ := z.Locate(z.Trail.Path)
+		add(z.Trail.Path, z.PolicyAt(position), nil)
 		if top, err := files.Lstat(z.Trail.Path); err == nil && !top.IsDir() || fsys.Absent(err) {
 			continue // one system call, where a walk would take two for each folder above
 		}

@@ -27,8 +27,8 @@ type Entry struct {
 	Err    error // why it could not be read or entered
 	protect.Policy
 
-	Hashed       bool // sum is of the bytes that go with this Stamp
-	HasXattrs    bool // xattrs were read
+	Hashed       bool // Sum is of the bytes that go with this Stamp
+	HasXattrs    bool // Xattrs were read
 	WasYoung     bool // read so soon after a change that another could hide behind the same ctime
 	LeadsNowhere bool // a link that a glob would pass through, if it led to a folder
 }
