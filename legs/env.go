@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/legate-ci/legate/legs/internal/proc"
+	"github.com/legate-ci/legate/legs/internal/stub"
 	"github.com/legate-ci/legate/watch/files"
 )
 
@@ -106,7 +107,7 @@ func (r *Rules) ownEnv() []string { return []string{"LEGATE_SUBJECT=" + r.Subjec
 func (r *Rules) mark() string { return "LEGATE_SANDBOX=" + r.Sandbox }
 
 // environment builds all that a leg's process sees.
-func (r *Runner) environment(leg Leg, route Route, dir string) []string {
+func (r *Runner) environment(leg Leg, route Route, dir string, stubs *stub.Folder) []string {
 	env := slices.Concat(r.config.startingEnv(), leg.User.env(), r.tempEnv(), []string{"PWD=" + dir}, leg.Env, r.routingEnv(leg))
 	getenv := func(name string) string {
 		value, _ := proc.Getenv(env, name)
@@ -115,8 +116,8 @@ func (r *Runner) environment(leg Leg, route Route, dir string) []string {
 	if r.config.RouteEnv != nil {
 		env = append(env, r.config.RouteEnv(route, getenv)...)
 	}
-	if stubs := r.stubs.SearchPath(stubRules(leg.Stubs)); stubs != "" {
-		env = append(env, "PATH="+stubs+getenv("PATH"))
+	if path := stubs.SearchPath(stubRules(leg.Stubs)); path != "" {
+		env = append(env, "PATH="+path+getenv("PATH"))
 	}
 	return lastWins(append(pinGit(env), r.config.ownEnv()...))
 }

@@ -142,7 +142,7 @@ func (r *Runner) spec() (fence.Spec, error) {
 	}
 	if r.traits.HoldsCommands {
 		path, _ := proc.Getenv(c.startingEnv(), "PATH")
-		spec.Stubs = r.stubCovers(stub.Names(r.stubs.Common), path)
+		spec.Stubs = stubCovers(&r.stubs, stub.Names(r.stubs.Common), path)
 		r.covers = spec.Stubs
 	}
 	if r.traits.InPlace {

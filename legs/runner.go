@@ -80,14 +80,15 @@ type Config struct {
 
 // A Runner runs legs one at a time, in one sandbox, behind one fence.
 type Runner struct {
-	config  Config
-	traits  Traits
-	home    string // the folder that legs really write
-	stubs   stub.Folder
-	covers  []fence.Cover // the real commands that stubs stand for
-	warden  *warden.Warden
-	reserve *meter.Reserve
-	layered fs.FS // the legs' view, once it differs from the host's
+	config       Config
+	traits       Traits
+	home         string // the folder that legs really write
+	stubs        stub.Folder
+	serviceStubs stub.Folder   // the same again, so that a service's call is never taken for a leg's
+	covers       []fence.Cover // the real commands that stubs stand for
+	warden       *warden.Warden
+	reserve      *meter.Reserve
+	layered      fs.FS // the legs' view, once it differs from the host's
 
 	link     string // a short path to the sandbox, if there is one
 	admitted bool   // other users have been let in
@@ -108,6 +109,7 @@ func Open(config Config) (*Runner, error) {
 	}
 	r := &Runner{config: config, traits: config.Fence.Traits(), home: config.Scratch.Room(config.Room)}
 	r.stubs = stub.Folder{Dir: config.Scratch.StubDir(config.Room), Common: stubRules(config.Stubs), View: r.Files}
+	r.serviceStubs = stub.Folder{Dir: r.stubs.Dir + "/services", Common: r.stubs.Common, View: r.Files}
 	for _, path := range append([]string{config.Scratch.dir}, config.Writable...) {
 		if protected, ok := config.Protected.Overlaps(path); ok {
 			return nil, fmt.Errorf("legs would really write %s, which overlaps the protected path %s", path, protected)
@@ -170,20 +172,23 @@ func (r *Runner) run(ctx context.Context, service string, leg Leg, stdout, stder
 	if err = cmp.Or(err, context.Cause(ctx)); err != nil {
 		return result, err
 	}
-	dir := cmp.Or(leg.Dir, r.config.Dir)
+	dir, stubs := cmp.Or(leg.Dir, r.config.Dir), &r.stubs
+	if service != "" {
+		stubs = &r.serviceStubs
+	}
 	cmd := proc.Command{
-		Argv: launch.Argv, Env: r.environment(leg, launch.Route, dir), Dir: dir, Stdin: leg.Stdin,
+		Argv: launch.Argv, Env: r.environment(leg, launch.Route, dir, stubs), Dir: dir, Stdin: leg.Stdin,
 		Timeout: cmp.Or(leg.Timeout, defaultTimeout), Linger: leg.Linger, MaxOutput: MaxOutput, User: leg.User.credential(),
 	}
 	view := r.view(leg, launch.Route)
 	if err = r.admitOthers(leg); err == nil {
-		err = r.beginStubs(leg, &cmd, &view)
+		err = r.beginStubs(stubs, leg, &cmd, &view)
 	}
 	if err != nil {
 		return result, err
 	}
 	if r.config.Authority != nil {
-		r.warden.Route(leg.routing())
+		r.warden.Route(leg.routing(service != ""))
 	}
 	ctx, ranShort := r.keepReserve(ctx)
 	job := warden.Job{Command: cmd, View: view, Limits: meter.Limits(leg.Limits), Network: leg.Network, Service: service}
@@ -198,7 +203,7 @@ func (r *Runner) run(ctx context.Context, service string, leg Leg, stdout, stder
 		return result, err
 	}
 	r.note(&result, outcome)
-	stubErr := r.endStubs(&result)
+	stubErr := collectStubs(&r.stubs, &result)
 	return result, cmp.Or(full, err, noVerdict(ctx, outcome.Exit), stubErr)
 }
 
@@ -215,14 +220,18 @@ func (r *Runner) note(result *Result, outcome warden.Outcome) {
 	for _, m := range outcome.Moves {
 		result.Moves = append(result.Moves, Move(m))
 	}
-	for _, e := range outcome.Effects {
-		result.Effects = append(result.Effects, Effect(e))
-	}
-	result.EffectsOmitted = outcome.EffectsOmitted
-	for _, d := range outcome.Differences {
-		result.Differences = append(result.Differences, Difference(d))
-	}
+	result.Effects, result.EffectsOmitted, result.Differences = fromLog(outcome.Seen)
 	result.noteServices(outcome)
+}
+
+func fromLog(seen fence.Seen) (effects []Effect, omitted int, differences []Difference) {
+	for _, e := range seen.Effects {
+		effects = append(effects, Effect(e))
+	}
+	for _, d := range seen.Differences {
+		differences = append(differences, Difference(d))
+	}
+	return effects, seen.EffectsOmitted, differences
 }
 
 // noVerdict says why the way that a process ended tells nothing about it.
@@ -262,6 +271,7 @@ func (r *Runner) Close() error {
 	r.stubs.Close()
 	if r.config.Services {
 		_, _ = r.StopServices() // a caller who cares how they end has stopped them
+		r.serviceStubs.Close()
 	}
 	awaitWarden := r.warden.Dismiss() // its legs have been killed, so no removal need wait for it
 	defer awaitWarden()

@@ -22,9 +22,13 @@ type Service struct {
 // Services is what a runner's services did since the last result.
 type Services struct {
 	Ended []Service
-	// Writes and Moves are as in [Result], which leaves them out.
-	Writes []Write
-	Moves  []Move
+	// These four are as in [Result], which leaves them out.
+	Writes         []Write
+	Moves          []Move
+	Effects        []Effect
+	EffectsOmitted int
+	// Differences are those among the result's that are known to be theirs. A leg may suffer from them too.
+	Differences []Difference
 	// Paths holds all that services have ever written, in the sandbox too, but for what this leg wrote.
 	Paths map[string]bool
 }
@@ -39,14 +43,15 @@ func (r *Runner) Start(ctx context.Context, name string, leg Leg) (Result, error
 	return r.run(ctx, name, leg, io.Discard, io.Discard)
 }
 
-// StopServices ends all services. The result lists each, and holds all that was written since the last one.
+// StopServices ends all services. The result lists each, and holds all that was
+// written since the last one, and all their calls of stubs.
 func (r *Runner) StopServices() (result Result, err error) {
 	outcome, err := r.warden.StopServices()
 	if errors.Is(err, ErrLost) {
 		proc.KillMarked(r.config.mark())
 	}
 	r.note(&result, outcome)
-	return result, errors.Join(err, noVerdict(context.Background(), outcome.Exit))
+	return result, errors.Join(err, collectStubs(&r.serviceStubs, &result), noVerdict(context.Background(), outcome.Exit))
 }
 
 // GuardsPorts reports whether, behind this fence and on this host, legs can be kept
@@ -59,12 +64,19 @@ func (result *Result) noteServices(outcome warden.Outcome) {
 	for _, ended := range outcome.Services {
 		s.Ended = append(s.Ended, Service(ended))
 	}
+	s.Effects, s.EffectsOmitted, s.Differences = fromLog(outcome.ByServices)
+	result.Differences = append(result.Differences, s.Differences...)
 	if len(outcome.ServicePaths) == 0 {
 		return
 	}
 	s.Paths = make(map[string]bool, len(outcome.ServicePaths))
 	for _, path := range outcome.ServicePaths {
 		s.Paths[path] = true
+	}
+	for _, d := range outcome.Differences {
+		if s.Paths[d.Path] {
+			s.Differences = append(s.Differences, Difference(d))
+		}
 	}
 	s.Writes = slices.DeleteFunc(slices.Clone(result.Writes), func(w Write) bool { return !s.Paths[w.Path] })
 	s.Moves = slices.DeleteFunc(slices.Clone(result.Moves), func(m Move) bool { return !s.Paths[m.Path] })

@@ -30,25 +30,33 @@ func stubRules(stubs []Stub) (rules []stub.Rule) {
 	return rules
 }
 
-// beginStubs readies the stubs for a leg, and adds those that are its own to its view.
-func (r *Runner) beginStubs(leg Leg, cmd *proc.Command, view *fence.View) error {
-	own := stubRules(leg.Stubs)
-	if err := r.stubs.Write(own, leg.Inputs); err != nil {
+// beginStubs readies a folder's stubs for a leg or a service, and adds those that are its own to its view.
+func (r *Runner) beginStubs(stubs *stub.Folder, leg Leg, cmd *proc.Command, view *fence.View) error {
+	own, service := stubRules(leg.Stubs), stubs == &r.serviceStubs
+	if err := stubs.Write(own, leg.Inputs); err != nil {
 		return err
 	}
 	if r.traits.HoldsCommands {
 		path, _ := proc.Getenv(cmd.Env, "PATH")
-		covers := r.stubCovers(r.stubs.Own(own), path)
-		*view = view.WithStubs(covers)
-		r.stubFirstCommand(cmd, append(covers, r.covers...))
+		covers, common := stubCovers(stubs, stubs.Own(own), path), slices.Clone(r.covers)
+		for i, cover := range common {
+			common[i].From = stubs.Path(filepath.Base(cover.At))
+		}
+		if *view = view.WithStubs(covers); service && r.traits.InPlace {
+			*view = view.WithStubs(common) // over those of the legs
+		}
+		r.stubFirstCommand(cmd, append(covers, common...))
+	}
+	if service {
+		return nil
 	}
 	// A pipe that never ends is closed in time for the leg to end by itself.
-	return r.stubs.Begin(leg.Inputs, cmp.Or(leg.Timeout, defaultTimeout)/4*3)
+	return stubs.Begin(leg.Inputs, cmp.Or(leg.Timeout, defaultTimeout)/4*3)
 }
 
-// endStubs adds to a result what the stubs were asked.
-func (r *Runner) endStubs(result *Result) error {
-	record, err := r.stubs.Collect()
+// collectStubs adds to a result what a folder's stubs were asked.
+func collectStubs(stubs *stub.Folder, result *Result) error {
+	record, err := stubs.Collect()
 	result.Calls, result.Unmatched = record.Calls, record.Unmatched
 	for _, name := range record.Cut {
 		result.Differences = append(result.Differences, Difference{
@@ -60,21 +68,21 @@ func (r *Runner) endStubs(result *Result) error {
 
 // stubCovers puts each of some stubs over the real command, wherever a script might call it.
 // A link is covered itself: its target may serve other commands.
-func (r *Runner) stubCovers(names []string, path string) (covers []fence.Cover) {
+func stubCovers(stubs *stub.Folder, names []string, path string) (covers []fence.Cover) {
 	if len(names) == 0 {
 		return nil
 	}
 	var folders []string
 	for _, dir := range append(filepath.SplitList(path), "/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin") {
 		resolved, err := filepath.EvalSymlinks(dir)
-		if err == nil && filepath.IsAbs(resolved) && !files.Within(resolved, r.stubs.Dir) && !slices.Contains(folders, resolved) {
+		if err == nil && filepath.IsAbs(resolved) && !files.Within(resolved, stubs.Dir) && !slices.Contains(folders, resolved) {
 			folders = append(folders, resolved)
 		}
 	}
 	for _, name := range names {
 		for _, dir := range folders {
 			if info, err := os.Lstat(dir + "/" + name); err == nil && info.Mode().Type()&^fs.ModeSymlink == 0 {
-				covers = append(covers, fence.Cover{At: dir + "/" + name, From: r.stubs.Path(name)})
+				covers = append(covers, fence.Cover{At: dir + "/" + name, From: stubs.Path(name)})
 			}
 		}
 	}

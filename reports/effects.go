@@ -78,6 +78,15 @@ func (l *Leg) listEffects(p *page, indent, limit int) {
 	}
 }
 
+// listServiceEffects writes what setup and the services did, as that of a leg is written.
+func (r *Report) listServiceEffects(p *page) {
+	if len(r.ServiceEffects) > 0 {
+		p.end()
+		p.put(plain, "setup and services:").end()
+		(&Leg{Effects: r.ServiceEffects, EffectsOmitted: r.ServiceEffectsOmitted}).listEffects(p, 2, maxEffectsUnderLine)
+	}
+}
+
 func (l *Leg) listDifferences(p *page, indent int) {
 	p.list(indent, len(l.Differences), maxListed, func(i int) {
 		p.field(indent, "unlike the host", joinSet(": ", l.Differences[i].Path, l.Differences[i].Message))

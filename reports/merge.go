@@ -30,6 +30,7 @@ func Merge(shards ...*Report) (*Report, error) {
 	m.Sandbox, m.SandboxKept, m.Deployment = "", false, nil
 	m.Legs, m.Selection = slices.Clone(model.Legs), Selection{Against: model.Selection.Against}
 	m.Refusals, m.Errors, m.Protected, m.Constants = nil, nil, nil, nil
+	m.ServiceEffects, m.ServiceEffectsOmitted = nil, 0
 	for _, s := range shards {
 		m.absorb(s)
 	}
@@ -37,6 +38,10 @@ func Merge(shards ...*Report) (*Report, error) {
 	m.Errors = uniqueBy(m.Errors, func(p Problem) Problem { return p })
 	m.Protected = joinBy(m.Protected, func(p Protected) string { return p.Path }, joinProtected)
 	m.Constants = joinBy(m.Constants, func(c Constant) string { return c.Name }, joinConstant)
+	m.ServiceEffects = joinBy(m.ServiceEffects, func(e Effect) string { return fmt.Sprint(e.Kind, e.Blocked, e.Target) }, func(a, b Effect) Effect {
+		a.Count += b.Count
+		return a
+	})
 	m.Warnings = mergeWarnings(shards, m.Constants)
 	m.noteMissing(shards)
 	m.refuseMismatchedConstants()
@@ -111,6 +116,7 @@ func (r *Report) absorb(s *Report) {
 	if (s.Fence != "" || s.ranLegs()) && s.Fence.strength() < r.Fence.strength() {
 		r.Fence, r.FenceWhy = s.Fence, s.FenceWhy
 	}
+	r.ServiceEffects, r.ServiceEffectsOmitted = append(r.ServiceEffects, s.ServiceEffects...), r.ServiceEffectsOmitted+s.ServiceEffectsOmitted
 	r.FenceNotes, r.Unchecked = union(r.FenceNotes, s.FenceNotes), union(r.Unchecked, s.Unchecked)
 	r.Trust = worse([]Trust{"", TrustPassed, TrustNotReached, TrustSkipped, TrustFailed}, r.Trust, s.Trust)
 	if digest := worse([]Digest{"", DigestMatched, DigestNotReached, DigestMismatch}, r.Digest, s.Digest); digest != r.Digest {

@@ -55,6 +55,9 @@ type Report struct {
 	Protected   []Protected `yaml:"protected"`
 	Deployment  *Deployment `yaml:"deployment,omitempty"`
 	Legs        []Leg       `yaml:"legs"` // every leg of the manifest, in its order
+	// ServiceEffects is what setup and the services did, other than to files.
+	ServiceEffects        []Effect `yaml:"service_effects,omitempty"`
+	ServiceEffectsOmitted int      `yaml:"service_effects_omitted,omitempty"` // how many more there were than are listed
 	// Counts is written last, so that a file which was cut short lacks it.
 	Counts Counts `yaml:"counts"`
 }

@@ -31,6 +31,7 @@ func (r *Report) Text(w io.Writer, style Style) error {
 	p := &page{w: w, color: style.Color}
 	r.heading(p, style)
 	r.legLines(p, style)
+	r.listServiceEffects(p)
 	for i := range r.Legs {
 		if l := &r.Legs[i]; l.hasDetails() {
 			p.end()

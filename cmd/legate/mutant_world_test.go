@@ -5,6 +5,7 @@ func worldMutants() []mutant {
 	const engine, reach, meter = "gate/internal/engine/", "legs/internal/notify/reach/services_linux.go", "legs/internal/meter/"
 	user, port, limits := scripted("world/user"), scripted("world/service-port"), scripted("world/limits")
 	services, faults := scripted("world/services"), scripted("world/service-faults")
+	apart := scripted("world/service-apart")
 	return []mutant{
 		{"user/ids", "legs/internal/proc/run.go", "attr.Credential = cmd.User", "", user},
 		{"user/others", "legs/internal/tree/admit_linux.go", "add(others, 0, nobody)", "add(others, unix.X_OK, nobody)", user},
@@ -20,6 +21,10 @@ func worldMutants() []mutant {
 		{"service/open-network", reach, `s.Traits.OwnNetwork && service != "":`, "false:", port},
 		{"service/late-bind", reach, "|| s.Open() &&", "|| false &&", scripted("world/service-late")},
 		{"service/datagrams", reach, `protocol == "udp" &&`, "false &&", scripted("world/service-late")},
+		{"service/own-log", reach, "return &s.Own", "return legs", apart},
+		{"service/own-stubs", "legs/runner.go", "stubs = &r.serviceStubs", "stubs = &r.stubs", apart},
+		{"service/own-covers", "legs/stubs.go", "service && r.traits.InPlace {", "false {", apart},
+		{"service/unanswered", engine + "services.go", `errors.Join(err, lost)); unanswered != "" {`, "errors.Join(err, lost)); unanswered == `-` {", apart},
 		{"limits/failure", engine + "leg.go", `if p.Exceeded.Limit != "" {`, "if false {", limits},
 		{"limits/layer", "legs/internal/warden/limits.go", "bytes += storer.Stored()", "_ = storer", limits},
 		{"limits/shared-pages", meter + "meter_linux.go", "if bytes <= limit {", "if bytes >= 0 || limit > 0 {", limits},

@@ -39,6 +39,19 @@ func List(changes []legs.Write, result legs.Result) (list []reports.Effect, omit
 	return append(list, others...), omitted + more + result.EffectsOmitted
 }
 
+// Add counts more effects into a list, of which so many were omitted, and keeps it within its bound.
+func Add(list []reports.Effect, omitted int, more []reports.Effect) ([]reports.Effect, int) {
+	for _, e := range more {
+		if i := slices.IndexFunc(list, func(have reports.Effect) bool { have.Count = e.Count; return have == e }); i >= 0 {
+			list[i].Count += e.Count
+		} else {
+			list = append(list, e)
+		}
+	}
+	list, over := cut(list)
+	return list, omitted + over
+}
+
 // Writes returns a leg's writes as a report lists them: one by one, or if they are too many, as [List] sums them up.
 func Writes(writes []reports.Change) []reports.Change {
 	if len(writes) <= maxWrites {

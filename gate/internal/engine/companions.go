@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/legate-ci/legate/gate/internal/effects"
 	"github.com/legate-ci/legate/gate/internal/judge"
 	"github.com/legate-ci/legate/gate/internal/manifest"
 	"github.com/legate-ci/legate/gate/internal/output"
@@ -102,22 +103,13 @@ func (l *legRun) runSetup(ctx context.Context, w *workspace.Workspace) error {
 	step := w.Step(setup, false)
 	session := w.BeginRoutes(&step)
 	outcome, err := w.Run(ctx, step, printed, printed)
-	var strays []web.Stray
-	if session != nil {
-		record := session.End()
-		defer record.Close()
-		judge.AddRequests(&outcome.Result, record)
-		strays, err = record.Unrouted.Values(), errors.Join(err, record.Err)
-	}
-	if err = l.run.settle(w, setup, outcome.Result, err); err != nil {
+	unanswered, lost := takeRequests(&outcome.Result, session)
+	if err = l.run.settle(w, setup, outcome.Result, errors.Join(err, lost)); err != nil {
 		return err
 	}
 	p := &judge.Process{Result: outcome.Result, Command: step.Command}
-	// Even if setup went on, the legs would not find what it was meant to leave them.
-	if len(strays) > 0 {
-		return withOutput(w, fmt.Sprintf("setup: no route matches its request to %s; add one under http", strays[0].Host), printed)
-	} else if len(p.Unmatched) > 0 {
-		return withOutput(w, "setup: a call matched no rule of the stub "+p.Unmatched[0], printed)
+	if unanswered != "" { // even if setup went on, the legs would not find what it was meant to leave them
+		return withOutput(w, "setup: "+unanswered, printed)
 	}
 	if why := judge.Unsuccessful(p); why != "" {
 		return withOutput(w, "setup "+why, printed)
@@ -126,6 +118,23 @@ func (l *legRun) runSetup(ctx context.Context, w *workspace.Workspace) error {
 		l.run.Warnf("setup left processes running, which were killed: %s; list what is to stay under services", strings.Join(p.KilledNames, ", "))
 	}
 	return nil
+}
+
+// takeRequests ends the session, if there is one, of a command that is no leg, and adds its requests
+// to its result. unanswered describes a request or a call of a stub that nothing answered, if there was one.
+func takeRequests(result *legs.Result, session *web.Session) (unanswered string, err error) {
+	if len(result.Unmatched) > 0 {
+		unanswered = "a call matched no rule of the stub " + result.Unmatched[0]
+	}
+	if session == nil {
+		return unanswered, nil
+	}
+	record := session.End()
+	defer record.Close()
+	if judge.AddRequests(result, record); len(record.Unrouted.Entries) > 0 {
+		unanswered = fmt.Sprintf("no route matches its request to %s; add one under the manifest's http", record.Unrouted.Entries[0].Value.Host)
+	}
+	return unanswered, record.Err
 }
 
 // settle takes in the result of a command that is no leg. What it wrote is no effect, but may be a breach.
@@ -139,8 +148,19 @@ func (r *run) settle(w *workspace.Workspace, command *manifest.Leg, result legs.
 	r.blame(command.Name, command.Line, r.breachesOf(w, result))
 	warnings, hidden := judge.Differences(command.Name, result.Differences)
 	r.Warn(warnings...)
+	r.noteServiceEffects(w, result)
 	_, failed := r.checkServices(w, result.Services)
 	return errors.Join(err, hidden, w.Absorb(result), failed)
+}
+
+// noteServiceEffects keeps what a command that is no leg did, other than to files.
+func (r *run) noteServiceEffects(w *workspace.Workspace, result legs.Result) {
+	if w.IsCandidate() {
+		list, omitted := effects.List(nil, result)
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.ServiceEffects, r.ServiceEffectsOmitted = effects.Add(r.ServiceEffects, r.ServiceEffectsOmitted+omitted, list)
+	}
 }
 
 func (r *run) breachesOf(w *workspace.Workspace, result legs.Result) []reports.Refusal {

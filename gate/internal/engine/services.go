@@ -16,11 +16,8 @@ import (
 
 // startService returns once a service is ready.
 func (l *legRun) startService(ctx context.Context, w *workspace.Workspace, s *manifest.Service) error {
-	r, step := l.run, w.Step(&s.Run, false)
-	if session := w.BeginRoutes(&step); session != nil {
-		defer func() { session.End().Close() }()
-	}
-	result, err := w.Start(ctx, s.Name, step)
+	r := l.run
+	result, err := w.Start(ctx, s.Name, w.Step(&s.Run, false))
 	if err = r.settle(w, &s.Run, result, err); err != nil {
 		return err
 	}
@@ -29,7 +26,6 @@ func (l *legRun) startService(ctx context.Context, w *workspace.Workspace, s *ma
 	declared, ready, pause := &s.Run, workspace.Step{Command: legs.Leg{Shell: ":"}}, 200*time.Millisecond
 	if s.Ready != nil {
 		declared, ready, pause = s.Ready, w.Step(s.Ready, false), 10*time.Millisecond
-		ready.Command.Routing = step.Command.Routing
 	}
 	printed := l.spool()
 	for deadline := time.Now().Add(s.Timeout); ; pause = min(2*pause, 200*time.Millisecond) {
@@ -39,18 +35,31 @@ func (l *legRun) startService(ctx context.Context, w *workspace.Workspace, s *ma
 		}
 		_ = printed.Close() // only the last try's output is shown
 		printed, ready.Command.Timeout = l.spool(), max(time.Until(deadline), time.Second)
+		session := w.BeginRoutes(&ready)
 		outcome, err := w.Run(ctx, ready, printed, printed)
-		why := judge.Unsuccessful(&judge.Process{Result: outcome.Result})
-		if why != "" { // it is expected to fail at first, so where the fence was unlike the host matters little
-			outcome.Differences = slices.DeleteFunc(slices.Clone(outcome.Differences), func(d legs.Difference) bool { return !d.MayHideWrite })
+		unanswered, lost := takeRequests(&outcome.Result, session)
+		why, late := judge.Unsuccessful(&judge.Process{Result: outcome.Result}), time.Now().After(deadline)
+		if why != "" && !late && unanswered == "" {
+			forgetTry(&outcome.Result)
 		}
-		if err = r.settle(w, declared, outcome.Result, err); err != nil || why == "" || r.Refused() {
+		switch err = r.settle(w, declared, outcome.Result, errors.Join(err, lost)); {
+		case err == nil && unanswered != "":
+			return withOutput(w, declared.Name+": "+unanswered, printed)
+		case err != nil || why == "" || r.Refused():
 			return err
-		}
-		if time.Now().After(deadline) {
+		case late:
 			return r.notReady(w, s, withOutput(w, "its ready command "+why, printed))
 		}
 	}
+}
+
+// forgetTry drops what a ready command did that is to be tried again. It is expected to fail
+// at first, so where it was blocked, or the fence was unlike the host, matters little.
+func forgetTry(result *legs.Result) {
+	result.Effects, result.EffectsOmitted, result.Calls = nil, 0, nil
+	result.Differences = slices.DeleteFunc(result.Differences, func(d legs.Difference) bool {
+		return !d.MayHideWrite && !slices.Contains(result.Services.Differences, d)
+	})
 }
 
 // notReady stops the services, to show what one printed.
@@ -72,8 +81,11 @@ func (r *run) stopServices(w *workspace.Workspace) ([]legs.Service, error) {
 	}
 	w.Serving = false
 	services := &manifest.Leg{Name: "a service", Line: r.Manifest.Services[0].Line}
-	result, err := w.StopServices()
-	err = r.settle(w, services, result, err)
+	result, session, err := w.StopServices()
+	unanswered, lost := takeRequests(&result, session)
+	if err = r.settle(w, services, result, errors.Join(err, lost)); unanswered != "" {
+		err = errors.Join(err, errors.New("a service: "+unanswered))
+	}
 	breaches, failed := r.guard.check(func() {})
 	r.blame(services.Name, services.Line, breaches)
 	return result.Services.Ended, errors.Join(err, failed)
@@ -84,6 +96,7 @@ func (r *run) checkServices(w *workspace.Workspace, did legs.Services) (refused 
 	if len(r.Manifest.Services) == 0 {
 		return false, nil
 	}
+	r.noteServiceEffects(w, legs.Result{Effects: did.Effects, EffectsOmitted: did.EffectsOmitted})
 	breaches := r.breachesOf(w, legs.Result{Writes: did.Writes, Moves: did.Moves})
 	r.blame("a service", r.Manifest.Services[0].Line, breaches)
 	for _, s := range did.Ended {

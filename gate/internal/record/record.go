@@ -47,6 +47,10 @@ type Results struct {
 	Commands []string      // for people
 	Legs     []reports.Leg // one with no Status has not run
 
+	// What setup and the services did, other than to files.
+	ServiceEffects        []reports.Effect
+	ServiceEffectsOmitted int
+
 	// What legs showed of the candidate.
 	Reached  bool               // a leg named it
 	Evidence []rewrite.Evidence // what each constant evaluated to
@@ -86,6 +90,7 @@ func Report(g *config.Gate, opts config.Options, r *Results) *reports.Report {
 		Trust:   r.Trust, Approved: r.Approved, Digest: r.digest(), Inputs: r.Inputs, Environment: r.Environment,
 		Fence: reports.Fence(r.Fence), FenceWhy: r.FenceWhy, FenceNotes: r.FenceNotes, Unchecked: r.Unchecked,
 		Sandbox: r.Sandbox, SandboxKept: r.SandboxKept, Protected: r.Readings, Reached: r.Reached,
+		ServiceEffects: r.ServiceEffects, ServiceEffectsOmitted: r.ServiceEffectsOmitted,
 		Refusals: r.refusals, Errors: r.errors, Warnings: r.warnings,
 		Deployment: r.Deployment, Interrupted: r.Interrupted, DurationMS: time.Since(r.Started).Milliseconds(),
 	}

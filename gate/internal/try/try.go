@@ -121,7 +121,7 @@ func run(ctx context.Context, g *config.Gate, c legs.Config, opts Options) (*rep
 		return nil, err
 	}
 	defer runner.Close()
-	if connections, queries := runner.Gateway(); connections != nil {
+	if connections, _, queries := runner.Gateway(); connections != nil {
 		err = server.ServeDiverted(connections, queries)
 	}
 	if err := cmp.Or(err, os.MkdirAll(c.TempDir, 0o700)); err != nil {

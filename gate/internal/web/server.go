@@ -53,8 +53,16 @@ func New(spoolDir string) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot make a certificate authority for the routes: %w", err)
 	}
+	return newServer(spoolDir, authority, newDirectory()), nil
+}
+
+// Twin returns a server with the same authority and names, for clients whose
+// requests are to be kept apart. It listens nowhere yet.
+func (s *Server) Twin() *Server { return newServer(s.spoolDir, s.authority, s.directory) }
+
+func newServer(spoolDir string, authority *authority, directory *directory) *Server {
 	s := &Server{
-		spoolDir: spoolDir, authority: authority, directory: newDirectory(), password: rand.Text(),
+		spoolDir: spoolDir, authority: authority, directory: directory, password: rand.Text(),
 		transport: newTransport(), opened: newHandover(),
 	}
 	s.http = http.Server{
@@ -63,7 +71,7 @@ func New(spoolDir string) (*Server, error) {
 		ConnContext: func(ctx context.Context, c net.Conn) context.Context { return context.WithValue(ctx, streamKey{}, c) },
 	}
 	go func() { _ = s.http.Serve(s.opened) }() // it ends with Close
-	return s, nil
+	return s
 }
 
 // Certificate returns the authority's certificate, as PEM.
@@ -112,7 +120,7 @@ func (s *Server) listen(file *os.File, diverted bool) error {
 }
 
 // acceptWaiting gives the connections that have arrived to the session. Between
-// sessions, when only a service can connect, they are closed.
+// sessions they are no process's of the run, and are closed.
 func (s *Server) acceptWaiting(fd int, diverted bool) {
 	for {
 		conn, err := accept(fd)

@@ -67,7 +67,7 @@ func (s *Server) Begin(routes []manifest.Route, keep []string) *Session {
 // without waiting for a reply. The caller closes the record.
 func (s *Session) End() *Record {
 	s.server.detach()
-	cutOff := time.AfterFunc(grace, func() { // a service may hold a connection for ever
+	cutOff := time.AfterFunc(grace, func() { // a reply may be slow, and anyone on the host can hold a connection to the proxy
 		s.stop()
 		s.mu.Lock()
 		defer s.mu.Unlock()

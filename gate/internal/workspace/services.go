@@ -3,6 +3,7 @@ package workspace
 import (
 	"context"
 
+	"github.com/legate-ci/legate/gate/internal/web"
 	"github.com/legate-ci/legate/legs"
 )
 
@@ -11,8 +12,14 @@ func (w *Workspace) Start(ctx context.Context, name string, step Step) (legs.Res
 	if err := w.handOver(step.Command.User); err != nil {
 		return legs.Result{}, err
 	}
+	w.routeService(&step)
 	return w.runner.Start(ctx, name, step.Command)
 }
 
 // StopServices ends the services that have been started, as [legs.Runner.StopServices] does.
-func (w *Workspace) StopServices() (legs.Result, error) { return w.runner.StopServices() }
+// The caller ends their session, which is nil if they had no routes.
+func (w *Workspace) StopServices() (result legs.Result, session *web.Session, err error) {
+	session, w.routes.serving = w.routes.serving, nil
+	result, err = w.runner.StopServices()
+	return result, session, err
+}

@@ -13,28 +13,34 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// gatewayPort is one that IANA has left unassigned.
-const gatewayPort = 4
+// The gateway's ports are two that IANA has left unassigned.
+const legsPort, servicesPort = 4, 6
 
 // ownAddress makes the namespace look connected. With none but 127.0.0.1, glibc
 // resolves no name for a client that sets AI_ADDRCONFIG.
 var ownAddress = netip.AddrFrom4([4]byte{198, 19, 0, 1})
 
 // Open makes the gateway in the calling thread's network namespace. It returns a
-// listening TCP socket, then a UDP socket in the place of each of the host's name
-// servers, so that resolv.conf need not change.
-func Open() (sockets []int, err error) {
+// listening TCP socket for legs, another for services if there are any, and then a UDP socket
+// in the place of each of the host's name servers, so that resolv.conf need not change.
+func Open(services bool) (sockets []int, err error) {
 	if err := addAddress(ownAddress); err != nil {
 		return nil, fmt.Errorf("cannot give the legs' network an address: %w", err)
 	}
-	tcp, err := bound(unix.SOCK_STREAM, netip.IPv6Unspecified(), gatewayPort)
-	if err != nil { // the kernel may have no IPv6
-		tcp, err = bound(unix.SOCK_STREAM, netip.IPv4Unspecified(), gatewayPort)
+	ports := []int{legsPort}
+	if services {
+		ports = append(ports, servicesPort)
 	}
-	if err = cmp.Or(err, unix.Listen(tcp, unix.SOMAXCONN)); err != nil {
-		return nil, fmt.Errorf("cannot listen in the legs' network: %w", err)
+	for _, port := range ports {
+		tcp, err := bound(unix.SOCK_STREAM, netip.IPv6Unspecified(), port)
+		if err != nil { // the kernel may have no IPv6
+			tcp, err = bound(unix.SOCK_STREAM, netip.IPv4Unspecified(), port)
+		}
+		if err = cmp.Or(err, unix.Listen(tcp, unix.SOMAXCONN)); err != nil {
+			return nil, fmt.Errorf("cannot listen in the legs' network: %w", err)
+		}
+		sockets = append(sockets, tcp)
 	}
-	sockets = []int{tcp}
 	for _, server := range nameServers() {
 		if !server.IsLoopback() {
 			_ = addAddress(server) // a failure shows in the binding
@@ -44,7 +50,7 @@ func Open() (sockets []int, err error) {
 			sockets = append(sockets, udp)
 		}
 	}
-	if len(sockets) == 1 { // a client passes over a server that it cannot reach
+	if len(sockets) == len(ports) { // a client passes over a server that it cannot reach
 		return nil, fmt.Errorf("cannot stand in for any name server in /etc/resolv.conf: %w", err)
 	}
 	return sockets, nil

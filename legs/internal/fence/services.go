@@ -9,8 +9,10 @@ import (
 // Services is what the warden and its listener share about the programs that run beside
 // the legs. The zero value is ready, and safe for concurrent use.
 type Services struct {
-	// Log holds the connections that were denied for the sake of a service.
+	// Log holds the connections that legs were denied for the sake of a service.
 	Log Log
+	// Own holds what the services themselves did, but for their writes.
+	Own Log
 
 	mu      sync.Mutex
 	keepers map[int]string    // the service below each process

@@ -87,7 +87,7 @@ func (f *Folder) Write(own []Rule, inputs map[string]io.Writer) error {
 			}
 		}
 		if text != old {
-			// A service may be calling the stub, and must not read half of its rules.
+			// A service may be calling the stub while the next is started, and must not read half of its rules.
 			path := f.Dir + "/" + name + ".rules"
 			if err := errors.Join(create(path+".new", text, 0o644), os.Rename(path+".new", path)); err != nil {
 				return err

@@ -19,7 +19,7 @@ import (
 const patience = 100 * time.Millisecond
 
 // An inbox takes the descriptors that stubs hand over, and reads them. It goes on
-// between legs, since a service may call a stub at any time.
+// with no leg, since a service may call a stub at any time.
 type inbox struct {
 	socket   int
 	view     func() fs.FS

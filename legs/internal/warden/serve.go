@@ -222,6 +222,7 @@ func (s *server) collect(outcome Outcome, err error) *reply {
 		denied := s.services.Log.Take()
 		seen.Effects, seen.Differences = append(seen.Effects, denied.Effects...), append(seen.Differences, denied.Differences...)
 		outcome.Services, outcome.ServicePaths = append(outcome.Services, s.reportServices(false)...), s.services.TakePaths()
+		outcome.ByServices = s.services.Own.Take()
 	}
 	outcome.Seen = seen
 	end := &reply{Outcome: outcome}

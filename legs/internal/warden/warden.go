@@ -43,6 +43,7 @@ type Outcome struct {
 	// Services lists those with a new fault, and ServicePaths the paths whose changes are not the command's.
 	Services     []Service
 	ServicePaths []string
+	ByServices   fence.Seen // their effects and differences
 }
 
 // SetUp has the fence built, and does not wait for it. The warden keeps the held

@@ -27,8 +27,9 @@ func (e *enforcer) commandPolicy(stubs []fence.Cover) notify.Policy {
 		} else if command == "" {
 			return notify.Continue
 		}
-		e.log.Effect(fence.Command, filepath.Base(command), true)
-		e.log.Difference(fence.Difference{Path: command, Message: "the call was blocked: under seccomp a stub answers only when it is found on PATH, so call it by name and leave PATH as it is"})
+		log := e.services.LogOf(call, &e.log)
+		log.Effect(fence.Command, filepath.Base(command), true)
+		log.Difference(fence.Difference{Path: command, Message: "the call was blocked: under seccomp a stub answers only when it is found on PATH, so call it by name and leave PATH as it is"})
 		return notify.Fail(unix.EACCES)
 	}}
 }

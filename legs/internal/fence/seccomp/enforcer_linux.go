@@ -60,7 +60,7 @@ func (Fence) Probe(scratch string) (bool, error) {
 func (e *enforcer) Configure(spec fence.Spec, handover fence.Handover) (err error) {
 	e.services = reach.Services{Services: handover.Services, Traits: Fence{}.Traits()}
 	e.spec, e.denied, e.changed, e.made = spec, map[string]fence.Write{}, newTracker(), map[string]bool{}
-	e.network.Log, e.network.Spec = &e.log, spec
+	e.network.Log, e.network.Spec, e.network.Services = &e.log, spec, e.services
 	if e.abi, err = landlock.ABI(); err != nil {
 		return err
 	}
@@ -100,7 +100,7 @@ func (e *enforcer) Confine(view fence.View) error {
 	}
 	// Each view is a Landlock domain of its own, and the scope stops signals between them.
 	e.views.Add(1)
-	signals := reach.Signals{Log: &e.log, Relay: func() bool { return e.views.Load() > 1 }}
+	signals := reach.Signals{Log: &e.log, Services: e.services, Relay: func() bool { return e.views.Load() > 1 }}
 	probe := filepath.Join(e.spec.Scratch, "seccomp-probe")
 	listener := notify.Listener{
 		Policies: []notify.Policy{

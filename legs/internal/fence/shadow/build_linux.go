@@ -46,8 +46,7 @@ type World struct {
 	mounted chan struct{} // closed once the view is whole, or known to be broken
 	broken  error
 
-	log      fence.Log
-	services *fence.Services
+	log fence.Log
 
 	hearing
 	backings      map[uint64]backing // by the number of the mount
@@ -65,7 +64,7 @@ func (Fence) Enforcer() fence.Enforcer {
 func (w *World) Configure(spec fence.Spec, handover fence.Handover) error {
 	w.plan.Spec, w.stage, w.root = spec, spec.Private, spec.Private+"/root"
 	w.reach.Log, w.reach.Root, w.reach.Spec, w.pids = &w.log, w.root, spec, unusedPIDs()
-	w.services = handover.Services
+	w.reach.Services = reach.Services{Services: handover.Services, Root: w.root, Traits: Fence{}.Traits()}
 	if err := wire.Read(bytes.NewReader(handover.Data), &w.plan.rights); err != nil {
 		return err
 	}

@@ -27,10 +27,10 @@ func (w *World) connections() notify.Policy {
 		own, _ := os.Stat("/proc/thread-self/ns/net")
 		open = !os.SameFile(own, closed)
 	}
-	return w.reach.Observer(open, func(a reach.Address) bool {
+	return w.reach.Observer(open, func(call *notify.Call, a reach.Address) bool {
 		switch {
 		case a.IP.IsValid():
-			return w.isPlumbing(a.IP, open)
+			return w.isPlumbing(call, a.IP, open)
 		case a.Abstract != "":
 			table, _ := os.ReadFile("/proc/net/unix") // the host's
 			return !strings.Contains(string(table), " "+strings.ReplaceAll(a.Abstract, "\x00", "@")+"\n")
@@ -42,7 +42,7 @@ func (w *World) connections() notify.Policy {
 			return true
 		}
 		if a.File.Kind() == unix.S_IFCHR { // it lies where no layer does, and is covered by /dev/null
-			w.log.Effect(fence.Socket, a.File.Name, true)
+			w.reach.Services.LogOf(call, &w.log).Effect(fence.Socket, a.File.Name, true)
 		}
 		return false
 	})
@@ -50,8 +50,8 @@ func (w *World) connections() notify.Policy {
 
 // isPlumbing reports whether a leg names an address only to look a host up, and gets its answer.
 // The C library sorts a name's addresses by connecting to each, which sends nothing.
-func (w *World) isPlumbing(to netip.AddrPort, open bool) bool {
+func (w *World) isPlumbing(call *notify.Call, to netip.AddrPort, open bool) bool {
 	const dns = 53
 	standIns := netip.MustParsePrefix("198.18.0.0/15") // what the gateway gives for names
-	return to.Port() == 0 || to.Port() == dns && (open || w.plan.Gateway) || w.plan.Gateway && !open && standIns.Contains(to.Addr())
+	return to.Port() == 0 || to.Port() == dns && (open || w.plan.Gateway) || standIns.Contains(to.Addr()) && w.routingOf(call).Divert
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/legate-ci/legate/legs/internal/fence"
 	"github.com/legate-ci/legate/legs/internal/notify"
-	"github.com/legate-ci/legate/legs/internal/notify/reach"
 	"github.com/legate-ci/legate/watch/files"
 )
 
@@ -56,7 +55,7 @@ func (w *World) listen() error {
 
 func (w *World) policies() []notify.Policy {
 	return []notify.Policy{
-		reach.Services{Services: w.services, Root: w.root, Traits: Fence{}.Traits()}.Policy(),
+		w.reach.Services.Policy(),
 		{Calls: notify.FileCalls(notify.Changes...), Decide: w.locked(w.hear)},
 		{Calls: notify.FileCalls(notify.Statfs), Decide: w.hostSpace},
 		{Calls: notify.Named("io_uring_setup", "landlock_restrict_self", "bind"), Decide: w.locked(w.hearOther)},

@@ -19,9 +19,9 @@ type network struct {
 	namespace *os.File
 	gateway   []int
 
-	mu      sync.Mutex
-	routing fence.Routing
-	missed  error // why a connection could not be diverted
+	mu             sync.Mutex
+	legs, services fence.Routing
+	missed         error // why a connection could not be diverted
 }
 
 // Isolate moves the calling thread to a network that has only loopback.
@@ -61,7 +61,7 @@ func (w *World) openGateway() (err error) {
 	case w.listenErr != nil:
 		return step("divert connections to the routes, for want of a seccomp listener", w.listenErr)
 	}
-	w.net.gateway, err = divert.Open()
+	w.net.gateway, err = divert.Open(w.plan.Services)
 	return err
 }
 
@@ -70,7 +70,22 @@ func (w *World) Gateway() []int { return w.net.gateway }
 func (w *World) Route(routing fence.Routing) {
 	w.net.mu.Lock()
 	defer w.net.mu.Unlock()
-	w.net.routing = routing
+	if routing.Services {
+		w.net.services = routing
+	} else {
+		w.net.legs = routing
+	}
+}
+
+// routingOf returns the routing that holds for a call's maker.
+func (w *World) routingOf(call *notify.Call) fence.Routing {
+	service := w.reach.Services.Made(call)
+	w.net.mu.Lock()
+	defer w.net.mu.Unlock()
+	if service {
+		return w.net.services
+	}
+	return w.net.legs
 }
 
 // diversion is the policy that leads connections to the gateway. Without one it matches no call.
@@ -79,13 +94,14 @@ func (w *World) diversion() notify.Policy {
 		return notify.Policy{}
 	}
 	return notify.Policy{Calls: []notify.Match{{Name: "connect"}}, Decide: func(call *notify.Call) notify.Answer {
-		w.net.mu.Lock()
-		defer w.net.mu.Unlock()
-		if !w.net.routing.Divert {
+		routing := w.routingOf(call)
+		if !routing.Divert {
 			return notify.Continue
 		}
-		answer, err := divert.Decide(call, w.net.routing.Ports)
+		answer, err := divert.Decide(call, routing)
 		if err != nil {
+			w.net.mu.Lock()
+			defer w.net.mu.Unlock()
 			w.net.missed = fmt.Errorf("one of its connections could not be led to the routes: %w", err)
 		}
 		return answer

@@ -63,7 +63,7 @@ func (w *World) numberProcesses() {
 // signals is the policy that answers for the host's processes. Calls about the legs' own
 // numbers never wait for it, where a signal could interrupt them.
 func (w *World) signals() notify.Policy {
-	policy := reach.Signals{Log: &w.log, Root: w.root, Host: hostProcess}.Policy()
+	policy := reach.Signals{Log: &w.log, Root: w.root, Services: w.reach.Services, Host: hostProcess}.Policy()
 	for i, m := range policy.Calls {
 		if m.Name != "pidfd_send_signal" {
 			policy.Calls[i].Outside = w.pids

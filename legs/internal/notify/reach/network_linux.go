@@ -20,15 +20,22 @@ import (
 // Network keeps legs from the servers and sockets that are not the run's own.
 // Set its exported fields before its first use.
 type Network struct {
-	Log  *fence.Log
-	Root string // as in [notify.Listener]
+	Log      *fence.Log
+	Root     string // as in [notify.Listener]
+	Services Services
 	// Spec says which sockets and ports may be reached, and whether all may.
 	Spec fence.Spec
 
 	mu      sync.Mutex
-	bound   map[string]bool        // the names that legs have given to Unix sockets
-	refused map[netip.AddrPort]int // local ports at which nothing listened
-	open    bool                   // whether the tries in refused were left to the kernel
+	bound   map[string]bool // the names that legs have given to Unix sockets
+	refused map[attempt]int // local ports at which nothing listened
+}
+
+// An attempt is a connection that is logged only if no server of the run comes up for it.
+type attempt struct {
+	to   netip.AddrPort
+	log  *fence.Log
+	open bool // it was left to the kernel
 }
 
 const dnsPort = 53
@@ -51,7 +58,7 @@ func (n *Network) decide(call *notify.Call, open bool) notify.Answer {
 
 // Observer returns a policy that only logs, for a fence that holds the network by other
 // means. open says that legs have the host's, and skip picks the addresses that are no effect.
-func (n *Network) Observer(open bool, skip func(Address) bool) notify.Policy {
+func (n *Network) Observer(open bool, skip func(*notify.Call, Address) bool) notify.Policy {
 	calls := append(notify.Named("bind", "connect"), notify.Match{Name: "sendto", Arg: 5, AnyBits: ^uint32(0)})
 	return notify.Policy{Calls: calls, Decide: func(call *notify.Call) notify.Answer {
 		addresses, err := Addresses(call)
@@ -59,7 +66,7 @@ func (n *Network) Observer(open bool, skip func(Address) bool) notify.Policy {
 			n.Log.Difference(fence.Difference{Message: "legate could not read where " + proc.Status(n.Root, call.PID)["Name"] + " connected, so that is not listed"})
 		}
 		if call.Name != "bind" {
-			addresses = slices.DeleteFunc(addresses, skip)
+			addresses = slices.DeleteFunc(addresses, func(a Address) bool { return skip(call, a) })
 		}
 		if err == nil {
 			n.judge(call, addresses, open)
@@ -73,7 +80,7 @@ func (n *Network) judge(call *notify.Call, addresses []Address, open bool) notif
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.bound == nil {
-		n.bound, n.refused = map[string]bool{}, map[netip.AddrPort]int{}
+		n.bound, n.refused = map[string]bool{}, map[attempt]int{}
 	}
 	for _, a := range addresses {
 		var errno unix.Errno
@@ -83,11 +90,11 @@ func (n *Network) judge(call *notify.Call, addresses []Address, open bool) notif
 		case a.IP.IsValid():
 			errno = n.judgeIP(call, a.IP, open)
 		case a.File.Name != "":
-			errno = n.judgeFile(a.File)
+			errno = n.judgeFile(call, a.File)
 		case a.Abstract != "" && !n.bound[a.Abstract]:
-			errno = n.log(fence.Socket, strings.TrimRight(a.Abstract, "\x00"), open, unix.ECONNREFUSED)
+			errno = n.log(call, fence.Socket, strings.TrimRight(a.Abstract, "\x00"), open, unix.ECONNREFUSED)
 		case !slices.Contains([]uint16{unix.AF_UNSPEC, unix.AF_UNIX, unix.AF_NETLINK}, a.Family):
-			errno = n.log(fence.Connection, fmt.Sprint("address family ", a.Family), open, unix.ENETUNREACH)
+			errno = n.log(call, fence.Connection, fmt.Sprint("address family ", a.Family), open, unix.ENETUNREACH)
 		}
 		if errno != 0 {
 			return notify.Fail(errno)
@@ -97,8 +104,8 @@ func (n *Network) judge(call *notify.Call, addresses []Address, open bool) notif
 }
 
 // log notes an effect, and returns the error for it if it is not allowed.
-func (n *Network) log(kind, target string, allowed bool, errno unix.Errno) unix.Errno {
-	if n.Log.Effect(kind, target, !allowed); allowed {
+func (n *Network) log(call *notify.Call, kind, target string, allowed bool, errno unix.Errno) unix.Errno {
+	if n.Services.LogOf(call, n.Log).Effect(kind, target, !allowed); allowed {
 		return 0
 	}
 	return errno
@@ -113,7 +120,7 @@ func (n *Network) noteBind(call *notify.Call, a Address) {
 	}
 }
 
-func (n *Network) judgeFile(socket notify.Path) unix.Errno {
+func (n *Network) judgeFile(call *notify.Call, socket notify.Path) unix.Errno {
 	switch {
 	case !socket.Exists():
 		return unix.ENOENT
@@ -122,12 +129,12 @@ func (n *Network) judgeFile(socket notify.Path) unix.Errno {
 	case n.bound[socket.Name] || files.Within(socket.Name, n.Spec.Home):
 		return 0
 	}
-	return n.log(fence.Socket, socket.Name, n.Spec.OpenNetwork || slices.Contains(n.Spec.Sockets, socket.Name), unix.ECONNREFUSED)
+	return n.log(call, fence.Socket, socket.Name, n.Spec.OpenNetwork || slices.Contains(n.Spec.Sockets, socket.Name), unix.ECONNREFUSED)
 }
 
 func (n *Network) judgeIP(call *notify.Call, to netip.AddrPort, open bool) unix.Errno {
 	if !isLocal(to.Addr()) {
-		return n.log(fence.Connection, to.String(), open, unix.ENETUNREACH)
+		return n.log(call, fence.Connection, to.String(), open, unix.ENETUNREACH)
 	}
 	protocol := protocolOf(n.Root, call)
 	if protocol == "tcp" && to.Addr().IsLoopback() && slices.Contains(n.Spec.Ports, int(to.Port())) {
@@ -137,19 +144,19 @@ func (n *Network) judgeIP(call *notify.Call, to netip.AddrPort, open bool) unix.
 	// Docker's name server is reached so, and so are some published ports.
 	switch servers := serversAt(n.Root, call.PID, protocol, to); {
 	case len(servers) > 0 && !allOwn(n.Root, servers):
-		return n.log(fence.Connection, to.String(), open, unix.ECONNREFUSED)
+		return n.log(call, fence.Connection, to.String(), open, unix.ECONNREFUSED)
 	case len(servers) == 0 && to.Port() == dnsPort:
-		return n.log(fence.Connection, to.String(), open, unix.ECONNREFUSED)
+		return n.log(call, fence.Connection, to.String(), open, unix.ECONNREFUSED)
 	case len(servers) == 0 && protocol == "tcp":
-		n.refused[to]++
-		if n.open = open; open {
+		n.refused[attempt{to, n.Services.LogOf(call, n.Log), open}]++
+		if open {
 			return 0
 		}
 		return unix.ECONNREFUSED
 	}
 	// A leg that waited for its own server to come up has not reached for the host's.
 	for tried := range n.refused {
-		if tried.Port() == to.Port() {
+		if tried.to.Port() == to.Port() {
 			delete(n.refused, tried)
 		}
 	}
@@ -161,9 +168,9 @@ func (n *Network) judgeIP(call *notify.Call, to netip.AddrPort, open bool) unix.
 func (n *Network) Flush() {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	for _, to := range slices.SortedFunc(maps.Keys(n.refused), netip.AddrPort.Compare) {
-		for range n.refused[to] {
-			n.Log.Effect(fence.Connection, to.String(), !n.open)
+	for _, tried := range slices.SortedFunc(maps.Keys(n.refused), func(a, b attempt) int { return a.to.Compare(b.to) }) {
+		for range n.refused[tried] {
+			tried.log.Effect(fence.Connection, tried.to.String(), !tried.open)
 		}
 	}
 	clear(n.refused)

@@ -52,8 +52,9 @@ func (s Services) decide(call *notify.Call) notify.Answer {
 			return s.bind(call, a.IP)
 		default:
 			if why := s.objection(call, a.IP); why != "" {
-				s.Log.Effect(fence.Connection, a.IP.String(), true)
-				s.Log.Difference(fence.Difference{Message: fmt.Sprintf("a connection to %s was denied: %s", a.IP, why)})
+				log := s.LogOf(call, &s.Log)
+				log.Effect(fence.Connection, a.IP.String(), true)
+				log.Difference(fence.Difference{Message: fmt.Sprintf("a connection to %s was denied: %s", a.IP, why)})
 				return notify.Fail(unix.ECONNREFUSED)
 			}
 		}
@@ -80,6 +81,19 @@ func (s Services) serviceOf(pid int) (name string) {
 		name = s.Keeper(pid)
 	}
 	return name
+}
+
+// Made reports whether a call is a service's.
+func (s Services) Made(call *notify.Call) bool {
+	return s.Services != nil && s.serviceOf(call.PID) != ""
+}
+
+// LogOf returns the log that a call belongs in: the services' own, or else the given one.
+func (s Services) LogOf(call *notify.Call, legs *fence.Log) *fence.Log {
+	if s.Made(call) {
+		return &s.Own
+	}
+	return legs
 }
 
 // isTaken reports whether a socket that is not the run's own would receive what is sent to an address.
@@ -110,7 +124,7 @@ func (s Services) bind(call *notify.Call, at netip.AddrPort) notify.Answer {
 
 // isUnheld reports whether the fence would let the caller reach the host's servers.
 func (s Services) isUnheld(call *notify.Call) bool {
-	return !s.Traits.HoldsNetwork || s.Open() && s.serviceOf(call.PID) == ""
+	return !s.Traits.HoldsNetwork || s.Open() && !s.Made(call)
 }
 
 // objection says why the caller must not reach an address, if it must not. A service may ask for

@@ -19,8 +19,9 @@ import (
 // Signals keeps legs from signalling a process that is not the run's own. Such a
 // call ends as it would on the host, so `kill -0` tells the truth, but nothing is delivered.
 type Signals struct {
-	Log  *fence.Log
-	Root string // as in [notify.Listener]
+	Log      *fence.Log
+	Root     string // as in [notify.Listener]
+	Services Services
 	// Host names a process of the host, or with a negative number a group, and returns
 	// the error that signalling it would get. Nil looks in this process's own namespace.
 	Host func(pid int) (name string, err error)
@@ -65,7 +66,7 @@ func (s Signals) decide(call *notify.Call) notify.Answer {
 	call.AsCaller(func() { name, err = host(pid) })
 	if signal != 0 && !errors.Is(err, unix.ESRCH) {
 		word := cmp.Or(strings.TrimPrefix(unix.SignalName(signal), "SIG"), strconv.Itoa(int(signal)))
-		s.Log.Effect(fence.Signal, fmt.Sprintf("%s %d (%s)", word, pid, name), true)
+		s.Services.LogOf(call, s.Log).Effect(fence.Signal, fmt.Sprintf("%s %d (%s)", word, pid, name), true)
 	}
 	return answer(err)
 }
