@@ -89,18 +89,29 @@ func stubCovers(stubs *stub.Folder, names []string, path string) (covers []fence
 	return covers
 }
 
-// stubFirstCommand puts the stub in the place of a leg's own command, if that names the real
-// one by its path. A fence that only blocks such calls does not see the one that starts the leg.
+// stubFirstCommand keeps a leg's own command from running the real one behind a stub. A fence that only
+// blocks such calls does not see the one that starts the leg.
 func (r *Runner) stubFirstCommand(cmd *proc.Command, covers []fence.Cover) {
 	if r.traits.InPlace || len(covers) == 0 {
 		return
 	}
-	searched, _ := proc.Getenv(cmd.Env, "PATH")
-	path, _ := proc.Find(cmd.Argv[0], searched, cmd.Dir)
-	for _, step := range files.Follow(path).Visited {
-		if i := slices.IndexFunc(covers, func(c fence.Cover) bool { return c.At == step.Path }); i >= 0 {
-			cmd.Argv = append([]string{covers[i].From}, cmd.Argv[1:]...)
-			return
+	stubOf := func(path string) string {
+		if !filepath.IsAbs(path) {
+			path = cmd.Dir + "/" + path
 		}
+		for _, step := range files.Follow(path).Visited {
+			if i := slices.IndexFunc(covers, func(c fence.Cover) bool { return c.At == step.Path }); i >= 0 {
+				return covers[i].From
+			}
+		}
+		return ""
+	}
+	searched, _ := proc.Getenv(cmd.Env, "PATH")
+	program, _ := proc.Find(cmd.Argv[0], searched, cmd.Dir)
+	if standIn := stubOf(program); standIn != "" {
+		cmd.Argv = append([]string{standIn}, cmd.Argv[1:]...)
+	} else if stubOf(stub.Shebang(program)) != "" || stub.IsInterpreter(program) && stubOf(stub.Script(program, cmd.Argv[1:])) != "" {
+		// The stub cannot take its place, so a shell starts it, and the fence blocks that like any later call.
+		cmd.Argv = append([]string{"/bin/sh", "-c", `exec "$@"`, "sh", program}, cmd.Argv[1:]...)
 	}
 }

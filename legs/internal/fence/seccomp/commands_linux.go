@@ -5,14 +5,13 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/legate-ci/legate/legs/internal/fence"
 	"github.com/legate-ci/legate/legs/internal/notify"
+	"github.com/legate-ci/legate/legs/internal/stub"
 )
 
 // commandPolicy keeps the real command behind a stub from running, by whatever path it is called.
@@ -34,7 +33,8 @@ func (e *enforcer) commandPolicy(stubs []fence.Cover) notify.Policy {
 	}}
 }
 
-// stubbed returns the real command that an exec would run, itself or as an interpreter's script, if a stub stands for it.
+// stubbed returns the real command that an exec would run, if a stub stands for it: itself,
+// as an interpreter's script, or as a script's interpreter.
 func stubbed(call *notify.Call, stubs []fence.Cover) (string, error) {
 	dir, args := int32(unix.AT_FDCWD), call.Args[:]
 	if call.Name == "execveat" {
@@ -45,34 +45,42 @@ func stubbed(call *notify.Call, stubs []fence.Cover) (string, error) {
 		return "", err
 	}
 	command, err := behindStub(call, dir, program, stubs)
-	if command != "" || err != nil || !interpreter.MatchString(filepath.Base(program)) {
+	if command != "" || err != nil {
 		return command, err
 	}
-	if script := firstOperand(call, args[1]); script != "" {
-		if command, err = behindStub(call, unix.AT_FDCWD, script, stubs); errors.Is(err, notify.ErrUnreadable) {
-			return "", err
+	file, err := call.Resolve(dir, program, true)
+	if err != nil || !file.Exists() { // a search of PATH tries each folder
+		return "", nil
+	}
+	script, shebang := "", stub.Shebang(file.Name)
+	if stub.IsInterpreter(program) {
+		script = stub.Script(program, firstArguments(call, args[1]))
+	}
+	for _, name := range []string{script, shebang} {
+		if name == "" {
+			continue
+		}
+		// A file that is not there is for the interpreter, or the kernel, to complain of.
+		if command, err = behindStub(call, unix.AT_FDCWD, name, stubs); command != "" || errors.Is(err, notify.ErrUnreadable) {
+			return command, err
 		}
 	}
-	return command, nil // a script that is not there is for the interpreter to complain of
+	return "", nil
 }
 
-var interpreter = regexp.MustCompile(`^(sh|[bd]?ash|[kz]sh|python|perl|ruby|node|php)[0-9.]*$`)
-
-// firstOperand returns the first of an exec's arguments that is no option. It is empty if
-// an option says that what follows is code or a module, and not a file.
-func firstOperand(call *notify.Call, argv uint64) string {
-	const most = 8
+// firstArguments returns enough of an exec's arguments to hold an interpreter's options and its script.
+func firstArguments(call *notify.Call, argv uint64) (args []string) {
+	const most = 16
 	var pointers [most * unix.SizeofPtr]byte
 	n, _ := call.Read(argv+unix.SizeofPtr, pointers[:]) // the list may end where memory does
 	for pointer := range slices.Chunk(pointers[:n-n%unix.SizeofPtr], unix.SizeofPtr) {
 		arg, err := call.Text(binary.NativeEndian.Uint64(pointer))
-		if err != nil || arg == "-c" || arg == "-m" {
+		if err != nil {
 			break
-		} else if !strings.HasPrefix(arg, "-") {
-			return arg
 		}
+		args = append(args, arg)
 	}
-	return ""
+	return args
 }
 
 // behindStub returns the real command that a name leads to, if a stub stands for it. Each
@@ -84,7 +92,7 @@ func behindStub(call *notify.Call, dir int32, name string, stubs []fence.Cover) 
 		if err != nil {
 			return "", err
 		}
-		if slices.ContainsFunc(stubs, func(stub fence.Cover) bool { return stub.At == p.Name }) {
+		if slices.ContainsFunc(stubs, func(c fence.Cover) bool { return c.At == p.Name }) {
 			return p.Name, nil
 		}
 		if name, _ = os.Readlink(p.Name); name == "" || p.Handle != "" {
