@@ -15,7 +15,7 @@ func readEnvFiles(m *manifest.Manifest) (env []string, err error) {
 	for _, path := range m.EnvFiles {
 		more, failed := envfile.Read(path)
 		if failed != nil {
-			err = errors.Join(err, problem.New("an env_file holds one KEY=value on each line, in quotes if need be", "cannot read an env_file: %v", failed))
+			err = errors.Join(err, problem.New("an env_file holds KEY=value lines; a value may be in quotes", "cannot read an env_file: %v", failed))
 		}
 		env = append(Without(env, more), more...)
 	}
@@ -61,8 +61,17 @@ func hiddenValues(m *manifest.Manifest, env []string) (values []string) {
 	}
 	names := strings.Join(public, "\x00")
 	for _, entry := range env {
-		if _, value, _ := strings.Cut(entry, "="); len(value) >= shortest && !strings.Contains(names, value) {
-			values = append(values, value)
+		_, value, _ := strings.Cut(entry, "=")
+		parts := []string{value}
+		if strings.Contains(value, "\n") { // a script may print one line of it, or join them
+			for line := range strings.Lines(value) {
+				parts = append(parts, strings.TrimSpace(line))
+			}
+		}
+		for _, part := range parts {
+			if len(part) >= shortest && !strings.Contains(names, part) {
+				values = append(values, part)
+			}
 		}
 	}
 	return values

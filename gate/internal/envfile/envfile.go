@@ -1,5 +1,8 @@
 // Package envfile reads files of KEY=value lines, as cron and systemd do: no shell
 // runs, and no variable is expanded.
+//
+// A library reads the names. It cannot read the values: it takes one line at a time,
+// cuts pass#word short, and reads JSON's escapes where systemd and shells have their own.
 package envfile
 
 import (
@@ -12,7 +15,6 @@ import (
 	"slices"
 	"strings"
 	"syscall"
-	"unicode/utf8"
 
 	"github.com/hashicorp/go-envparse"
 	"golang.org/x/text/encoding/unicode"
@@ -21,9 +23,23 @@ import (
 
 const maxSize = 1 << 20
 
-// unquoted splits a line whose value does not start with a quote into what comes before the value,
-// and the value without any comment.
-var unquoted = regexp.MustCompile(`^([^=]*=)(?:\s+#.*|\s*([^\s"'].*?)(?:\s+#.*)?)\s*$`)
+const (
+	singleQuoted = `'[^']*'`
+	doubleQuoted = `"(?:[^"\\]|\\(?s:.))*"`
+	escaped      = `\\(?s:.)`
+	lineEnd      = `(?:[ \t]+#.*|[ \t]*)(?:\n|$)` // with any comment
+)
+
+var (
+	// These two match a value, and the rest of its last line. Quotes count only if it starts with one.
+	quotedValue = regexp.MustCompile(`^[ \t]*((?:` + singleQuoted + `|` + doubleQuoted + `|` + escaped + `|[^\s'"\\])+)` + lineEnd)
+	plainValue  = regexp.MustCompile(`^((?:` + escaped + `|[^\\\n]|\\$)*?)` + lineEnd)
+
+	quotedPart    = regexp.MustCompile(singleQuoted + `|` + doubleQuoted + `|` + escaped)
+	inQuotes      = strings.NewReplacer("\\\n", "", `\\`, `\`, `\"`, `"`, `\$`, `$`, "\\`", "`")
+	outsideQuotes = strings.NewReplacer("\\\n", "", `\\`, `\\`)
+	lineBreaks    = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+)
 
 // Read returns a file's variables as sorted NAME=value pairs. No error holds a value.
 // After a bad line it returns those of the others too, so that they can be kept out of the report.
@@ -40,17 +56,15 @@ func Read(path string) (env []string, err error) {
 		return nil, fmt.Errorf("%s is not a regular file of at most 1 MiB", path)
 	}
 
-	values, number := map[string]string{}, 0
-	for line := range strings.Lines(string(data)) {
-		if number++; strings.IndexAny(strings.TrimSpace(line), "#;") == 0 {
-			continue
-		}
-		name, value, bad := parse(line)
+	values, text := map[string]string{}, lineBreaks.Replace(string(data))
+	for number := 1; text != ""; {
+		name, value, rest, bad := parse(text)
 		if bad != nil && err == nil {
 			err = fmt.Errorf("%s:%d: %w", path, number, bad)
 		} else if bad == nil && name != "" {
 			values[name] = value
 		}
+		number, text = number+strings.Count(text[:len(text)-len(rest)], "\n"), rest
 	}
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		env = append(env, name+"="+values[name])
@@ -58,26 +72,48 @@ func Read(path string) (env []string, err error) {
 	return env, err
 }
 
-// parse reads one line. The name is empty if the line is.
-func parse(line string) (name, value string, err error) {
-	// The parser would cut pass#word short, and take the quotes out of {"a":1}. Cron and systemd do neither.
-	plain := unquoted.FindStringSubmatch(line)
-	if plain != nil {
-		line = plain[1]
+// parse reads the assignment on the first line of text, which may go on over further
+// lines, and returns what follows it. The name is empty if the line has none.
+func parse(text string) (name, value, rest string, err error) {
+	line, rest, _ := strings.Cut(text, "\n")
+	if strings.IndexAny(strings.TrimSpace(line), "#;") == 0 {
+		return "", "", rest, nil
+	}
+	if equals := strings.IndexByte(line, '='); equals >= 0 {
+		line = line[:equals+1]
 	}
 	parsed, err := envparse.Parse(strings.NewReader(line))
 	if cause, ok := errors.AsType[*envparse.ParseError](err); ok {
 		err = cause.Err
 	}
-	for name, value = range parsed {
-		if plain != nil {
-			value = plain[2]
-		} else if utf8.ValidString(line) && !utf8.ValidString(value) { // the parser cuts such a value's last letter in half
-			err = errors.New("a comment follows a value that does not end in ASCII: put the comment on a line of its own")
-		}
+	for name = range parsed {
+	}
+	if name == "" {
+		return "", "", rest, err
+	}
+	text = text[len(line):]
+	var match []string
+	if start := strings.TrimLeft(text, " \t"); !strings.HasPrefix(start, `"`) && !strings.HasPrefix(start, "'") {
+		match = plainValue.FindStringSubmatch(text)
+		value = strings.TrimLeft(outsideQuotes.Replace(match[1]), " \t")
+	} else if match = quotedValue.FindStringSubmatch(text); match != nil {
+		value = quotedPart.ReplaceAllStringFunc(match[1], unquote)
+	} else {
+		return "", "", rest, fmt.Errorf("unmatched %c, or more words follow the closing one", start[0])
 	}
 	if strings.ContainsRune(value, 0) {
 		err = errors.New("the value holds a zero byte")
 	}
-	return name, value, err
+	return name, value, text[len(match[0]):], err
+}
+
+// unquote returns what a match of quotedPart stands for.
+func unquote(part string) string {
+	switch part[0] {
+	case '\'':
+		return part[1 : len(part)-1]
+	case '"':
+		return inQuotes.Replace(part[1 : len(part)-1])
+	}
+	return strings.TrimSuffix(part[1:], "\n")
 }
