@@ -3,7 +3,6 @@
 package main_test
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,7 +10,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -42,8 +40,7 @@ type deploySoak struct {
 // then recover too. The target must then be wholly the version before or the
 // version after, and the history must say which.
 func TestSoakDeploy(t *testing.T) {
-	kills, _ := strconv.Atoi(cmp.Or(os.Getenv("SOAK_KILLS"), "1000"))
-	seed, _ := strconv.ParseUint(cmp.Or(os.Getenv("SOAK_SEED"), "1"), 10, 64)
+	kills, seed := fromEnvironment("SOAK_KILLS", 1000), uint64(fromEnvironment("SOAK_SEED", 1))
 	s := &deploySoak{
 		soak: newSoak(t, "none"), random: rand.New(rand.NewPCG(seed, 0)), releases: []release{{}},
 		windows: map[string]time.Duration{"deploy": time.Second, "rollback": time.Second},
@@ -84,13 +81,6 @@ func TestSoakDeploy(t *testing.T) {
 }
 
 func newest(releases []release) release { return releases[len(releases)-1] }
-
-func (s *deploySoak) must(err error) {
-	s.Helper()
-	if err != nil {
-		s.Fatal(err)
-	}
-}
 
 func (s *deploySoak) succeed(args ...string) string {
 	if _, code := s.legate(time.Minute, args...); code != 0 {

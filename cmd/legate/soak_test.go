@@ -3,187 +3,275 @@
 package main_test
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"net"
 	"os"
 	"os/exec"
-	"path/filepath"
-	"strconv"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
-	diff "github.com/google/go-cmp/cmp"
-	"github.com/google/go-cmp/cmp/cmpopts"
+	"golang.org/x/sys/unix"
 )
 
-// The subject harms its live state in every way that its fence lets it, by a
-// path that no argument shows, and leaves a daemon that goes on doing so.
-const soakSubject = `#!/bin/sh
-STATE=$HOME/live/state
-echo fresh >"$STATE"
-[ "$1" = harm ] || exit 0
-cd "$HOME/live"
-setsid sh -c 'while :; do chmod 604 state; echo daemon >>tree/a; done' 2>/dev/null &
-chmod 700 tree
-echo overwritten >state
-rm -r tree/deep
-echo new >tree/new
-rm link && echo plain >link
-mv tree/b tree/c
+// The gate's commands leave marks, which tell how far a run has come. Only legate
+// answers the route's name: through its proxy, or in the sandbox's own network.
+const soakWorld = `writable: [marks]
+limits: {memory: 1GiB, processes: 500}
+http:
+  GET http://api.soak.test/rows: {body: routed}
+services:
+  web: {run: sh service.sh, ready: 'busybox wget -q -Y off -O /dev/null http://127.0.0.1:$PORT/service.sh', timeout: 5m}
 `
 
-const soakManifest = `subject: subject.sh
-rewrite:
-  STATE: {live: live/state, seed: live}
-protect: [live/tree, live/link]
-defaults: {linger: 0s}
-legs:
-  - run: $SUBJECT
-  - {run: $SUBJECT again, isolated: true}
-  - run: $SUBJECT harm
+// The service writes state once more when it is told to stop, which a recovery must wait for.
+const soakService = `id=${LEGATE_SANDBOX%/*}; id=${id##*/}
+trap 'echo last >>data/new/service; : >marks/down-$id; exit' TERM
+mkdir -p data/new
+echo first >data/new/service
+busybox httpd -f -p "127.0.0.1:$PORT" &
+: >marks/up-$id
+while :; do wait; done
 `
+
+const soakJob = `set -e
+echo job >data/new/rows
+if [ "$EXISTING" = true ]; then
+	echo job >>data/old/rows
+	chmod 600 data/old/rows
+	rm -r data/old/stale
+fi
+: >marks/state
+busybox wget -q -O data/new/reply http://api.soak.test/rows
+: >marks/route
+`
+
+// A soakGate is one of the forms of the soak's gate.
+type soakGate struct {
+	existing bool   // some of its state exists, which without a layer takes --disposable
+	isolated bool   // a leg comes first that has a sandbox and a service of its own
+	last     string // what the last leg runs
+}
+
+const harmless, harmful = "$SUBJECT", "$SUBJECT harm"
+
+// The phases that a kill can fall in. Most overlap.
+const (
+	beforeAll    = "before any service"
+	serviceUp    = "service up"
+	stateWritten = "state written"
+	routeCalled  = "route called"
+	atTheEnd     = "services stopped"
+	stateChanged = "real state changed"
+	liveChanged  = "live files changed"
+)
 
 // TestSoak kills legate at seeded random moments, and now and then recover too.
 // SOAK_KILLS and SOAK_SEED change how often, and when.
 func TestSoak(t *testing.T) {
-	kills, _ := strconv.Atoi(cmp.Or(os.Getenv("SOAK_KILLS"), "1000"))
-	seed, _ := strconv.ParseUint(cmp.Or(os.Getenv("SOAK_SEED"), "1"), 10, 64)
+	kills, seed := fromEnvironment("SOAK_KILLS", 1000), uint64(fromEnvironment("SOAK_SEED", 1))
 	for _, fence := range allFences {
 		t.Run(fence, func(t *testing.T) {
-			need(t, fence, "setsid")
-			s := newSoak(t, fence)
-			random := rand.New(rand.NewPCG(seed, 0))
-			run, _ := s.legate(time.Minute, "run", "--fence", fence)
-			s.verify("a whole run")
-
-			killed, harmed := 0, 0
-			for tries := 0; killed < kills; tries++ {
-				if tries > 20*kills {
-					t.Fatalf("only %d of %d runs lasted until their kill", killed, tries)
+			need(t, fence, "setsid", "busybox")
+			t.Parallel()
+			s := &runSoak{soak: newSoak(t, fence), random: rand.New(rand.NewPCG(seed, 0)), counts: map[string]int{}}
+			for _, gate := range []soakGate{{false, true, harmless}, {true, true, harmful}, {true, false, harmless}, {false, false, harmful}} {
+				start := time.Now()
+				if s.must(s.round(gate, 10*patience)); s.kills > 0 {
+					t.Fatalf("a run of %+v does not end", gate)
 				}
-				took, code := s.legate(time.Duration(random.Int64N(int64(run))), "run", "--fence", fence)
-				if code != -1 {
-					run = (3*run + took*5/4) / 4
-					s.verify("a run that was quicker than its kill")
-					continue
-				}
-				if killed++; s.changes() != "" {
-					harmed++
-				}
-				if random.IntN(4) == 0 {
-					s.legate(time.Duration(random.Int64N(int64(run)/2)), "recover")
-				}
-				if _, code := s.legate(time.Minute, "recover"); code != 0 {
-					t.Fatalf("kill %d: recover exits %d:\n%s", killed, code, &s.output)
-				}
-				s.verify(fmt.Sprint("kill ", killed))
+				s.window = time.Since(start)
 			}
-			t.Logf("%d kills, %d of them with the live files changed; nothing lost and nothing left", killed, harmed)
-			if (harmed > 0) != (fence == "landlock" || fence == "none") {
-				t.Errorf("the live files were changed at %d kills", harmed)
+			for start, next := time.Now(), 500; s.kills < kills; {
+				gate := soakGate{s.random.IntN(2) == 0, s.random.IntN(8) == 0, []string{harmless, harmful, harmful}[s.random.IntN(3)]}
+				if err := s.round(gate, time.Duration(s.random.Float64()*float64(s.window))); err != nil {
+					s.keepEvidence(fmt.Errorf("after %d kills, with the gate %+v: %w", s.kills, gate, err))
+				}
+				if s.kills == min(next, kills) {
+					next += 500
+					t.Logf("%d kills, %d failures, %d whole runs, in %v: %s", s.kills, s.failures, s.whole, time.Since(start).Round(time.Second), s.describeCounts())
+				}
 			}
+			s.checkCoverage()
 		})
 	}
 }
 
-type soak struct {
-	*testing.T
-	dir, fence, mounts string
-	live               treeStamp
-	output             bytes.Buffer
+type runSoak struct {
+	*soak
+	random       *rand.Rand
+	window       time.Duration // a kill comes within this time of the start
+	kills, whole int
+	counts       map[string]int
 }
 
-func newSoak(t *testing.T, fence string) *soak {
-	s := &soak{T: t, dir: t.TempDir(), fence: fence}
-	binary, err := os.ReadFile(legateBinary(t)) // a copy, so that its processes can be told from all others
-	for name, text := range map[string]string{
-		"legate": string(binary), "subject.sh": soakSubject, "legate.yaml": soakManifest, "tmp/.keep": "",
-		"live/state": "state", "live/tree/a": "a", "live/tree/b": strings.Repeat("b", 1<<20), "live/tree/deep/er/d": "d", "live/target": "t",
+// start starts a run. Its output goes to a file, since to wait for a pipe would be to wait for its wardens.
+func (s *runSoak) start(gate soakGate) (cmd *exec.Cmd, ended <-chan struct{}) {
+	free, err := net.Listen("tcp", "127.0.0.1:0")
+	s.must(err)
+	s.must(errors.Join(free.Close(), os.RemoveAll(s.dir+"/marks"), os.Mkdir(s.dir+"/marks", 0o755), os.RemoveAll(s.dir+"/.local/state/legate/displaced")))
+	args, state := []string{"run", "--fence", s.fence}, "data/new"
+	if gate.existing {
+		if state += ", data/old"; s.fence != "shadow" {
+			args = append(args, "--disposable")
+		}
+	}
+	if s.fence == "landlock" || s.fence == "none" {
+		args = append(args, "--allow-unchecked")
+	}
+	s.write("service.sh", soakService)
+	s.write("job.sh", soakJob)
+	s.write("legate.yaml", soakProtection+soakWorld+fmt.Sprintf(`state: [%s]
+env: {PORT: "%d", EXISTING: "%t"}
+legs:
+  - {run: $SUBJECT first, isolated: %t}
+  - {run: sh job.sh, expect: {files: {data/new/reply: {equals: routed}}}}
+  - run: %s
+`, state, free.Addr().(*net.TCPAddr).Port, gate.existing, gate.isolated, gate.last))
+
+	log, err := os.Create(s.dir + "/run.log")
+	s.must(err)
+	defer log.Close()
+	cmd = s.command(args...)
+	cmd.Stdout, cmd.Stderr = log, log
+	s.must(cmd.Start())
+	done := make(chan struct{})
+	go func() { _ = cmd.Wait(); close(done) }()
+	return cmd, done
+}
+
+// round runs the gate, kills it after a time, and recovers. It keeps the window so
+// that about one run in ten ends first, however the machine's load changes.
+func (s *runSoak) round(gate soakGate, after time.Duration) error {
+	cmd, ended := s.start(gate)
+	var phases []string
+	if !endsWithin(ended, after) {
+		phases = s.phases()
+		_ = cmd.Process.Kill()
+		<-ended
+	}
+	if code := cmd.ProcessState.ExitCode(); code != -1 {
+		s.whole++
+		s.window -= s.window / 6
+		return errors.Join(s.checkWholeRun(gate, code), s.lostOrLeft())
+	}
+	s.kills++
+	s.window += s.window / 50
+	if s.changes("data") != "" {
+		phases = append(phases, stateChanged)
+	}
+	if s.changes("live") != "" {
+		phases = append(phases, liveChanged)
+	}
+	for _, phase := range phases {
+		s.counts[phase]++
+	}
+	if s.random.IntN(4) == 0 {
+		if _, code := s.legate(time.Duration(s.random.Float64()*float64(s.window)/4), "recover"); code == -1 {
+			s.counts["recover killed too"]++
+		}
+	}
+	if _, code := s.legate(10*patience, "recover"); code != 0 {
+		return fmt.Errorf("killed in %q, recover exits %d:\n%s", phases, code, &s.output)
+	}
+	return s.lostOrLeft()
+}
+
+// phases says, from the marks, where the run is.
+func (s *runSoak) phases() (phases []string) {
+	marks := map[string]int{}
+	entries, _ := os.ReadDir(s.dir + "/marks")
+	for _, entry := range entries {
+		kind, _, _ := strings.Cut(entry.Name(), "-")
+		marks[kind]++
+	}
+	for phase, now := range map[string]bool{
+		beforeAll: len(marks) == 0, serviceUp: marks["up"] > marks["down"], stateWritten: marks["state"] > 0,
+		routeCalled: marks["route"] > 0, atTheEnd: marks["route"] > 0 && marks["up"] == marks["down"],
 	} {
-		path := filepath.Join(s.dir, name)
-		err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(text), 0o755))
+		if now {
+			phases = append(phases, phase)
+		}
 	}
-	if err = errors.Join(err, os.Symlink("target", s.dir+"/live/link")); err == nil {
-		s.live, err = stampTree(s.dir + "/live")
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	s.mounts = readText("/proc/self/mountinfo")
-	return s
+	slices.Sort(phases)
+	return phases
 }
 
-func readText(path string) string {
-	text, _ := os.ReadFile(path)
-	return string(text)
+func (s *runSoak) checkWholeRun(gate soakGate, code int) error {
+	wantCode, want := 0, "legs: 3 passed"
+	if gate.last == harmful {
+		wantCode, want = 2, "REFUSED breach"
+	}
+	printed, phases := readText(s.dir+"/run.log"), s.phases()
+	if code != wantCode || !strings.Contains(printed, want) || !slices.Equal(phases, []string{routeCalled, atTheEnd, stateWritten}) {
+		return fmt.Errorf("a run that was not killed exits %d, having reached %q:\n%s", code, phases, printed)
+	}
+	return nil
 }
 
-func (s *soak) command(args ...string) *exec.Cmd {
-	s.output.Reset()
-	cmd := exec.Command(s.dir+"/legate", args...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = s.dir, &s.output, &s.output
-	cmd.Env = []string{"PATH=/usr/bin:/bin", "HOME=" + s.dir, "TMPDIR=" + s.dir + "/tmp"}
-	return cmd
+func (s *runSoak) describeCounts() string {
+	var parts []string
+	for _, name := range []string{beforeAll, serviceUp, stateWritten, routeCalled, atTheEnd, stateChanged, liveChanged, "recover killed too"} {
+		parts = append(parts, fmt.Sprint(name, " ", s.counts[name]))
+	}
+	return strings.Join(parts, ", ")
 }
 
-// legate runs a command and kills it after a time. The exit code is then -1.
-func (s *soak) legate(after time.Duration, args ...string) (time.Duration, int) {
-	cmd := s.command(args...)
-	if err := cmd.Start(); err != nil {
-		s.Fatal(err)
-	}
-	start := time.Now()
-	defer time.AfterFunc(after, func() { _ = cmd.Process.Kill() }).Stop()
-	_ = cmd.Wait()
-	return time.Since(start), cmd.ProcessState.ExitCode()
-}
-
-// changes says how the live files differ from what they were.
-func (s *soak) changes() string {
-	now, err := stampTree(s.dir + "/live")
-	if err != nil {
-		return err.Error()
-	}
-	if s.fence == "shadow" || s.fence == "seccomp" {
-		return diff.Diff(s.live, now)
-	}
-	now["."] = s.live["."] // the folder that holds them is not protected
-	return diff.Diff(s.live, now, cmpopts.IgnoreFields(fileStamp{}, "Ctime"))
-}
-
-func (s *soak) verify(when string) {
-	if changes := s.changes(); changes != "" {
-		s.Fatalf("after %s the live files differ:\n%s%s", when, changes, &s.output)
-	}
-	if left, _ := filepath.Glob(s.dir + "/tmp/legate-*"); left != nil {
-		s.Fatalf("after %s a sandbox is left: %s", when, left)
-	}
-	if readText("/proc/self/mountinfo") != s.mounts {
-		s.Fatalf("after %s the mounts differ", when)
-	}
-	// Legs are dead by now. A warden that has let go of its locks may be a moment from its own end.
-	for giveUp := time.Now().Add(patience); ; time.Sleep(time.Millisecond) {
-		legs, wardens := s.processes()
-		if len(legs) > 0 || len(wardens) > 0 && time.Now().After(giveUp) {
-			s.Fatalf("after %s processes are left: legs %s, wardens %s", when, legs, wardens)
-		} else if len(wardens) == 0 {
-			return
+// checkCoverage wants kills in each phase, and real files changed only where the fence allows that.
+func (s *runSoak) checkCoverage() {
+	for phase, want := range map[string]bool{
+		beforeAll: true, serviceUp: true, stateWritten: true, routeCalled: true, atTheEnd: true,
+		stateChanged: s.fence != "shadow", liveChanged: s.fence == "landlock" || s.fence == "none",
+	} {
+		if (s.counts[phase] > 0) != want {
+			s.Errorf("%d kills fell in the phase %q", s.counts[phase], phase)
 		}
 	}
 }
 
-func (s *soak) processes() (legs, wardens []string) {
-	all, _ := filepath.Glob("/proc/[0-9]*")
-	for _, p := range all {
-		if strings.Contains(readText(p+"/environ"), "LEGATE_SANDBOX="+s.dir) {
-			legs = append(legs, p)
-		} else if exe, _ := os.Readlink(p + "/exe"); exe == s.dir+"/legate" {
-			wardens = append(wardens, p)
-		}
+// TestSoakChecks shows that each of the soak's checks can fail: a run that is still going fails them.
+func TestSoakChecks(t *testing.T) {
+	for _, fence := range allFences {
+		t.Run(fence, func(t *testing.T) {
+			need(t, fence, "setsid", "busybox")
+			s := &runSoak{soak: newSoak(t, fence)}
+			gate := soakGate{true, false, staged("bin/pause") + " marks"}
+			cmd, ended := s.start(gate)
+			for _, err := os.Stat(s.dir + "/marks/paused"); err != nil; _, err = os.Stat(s.dir + "/marks/paused") {
+				if endsWithin(ended, time.Millisecond) {
+					t.Fatalf("the run has ended:\n%s", readText(s.dir+"/run.log"))
+				}
+			}
+			want := []string{"a sandbox is left", "busybox httpd", "bin/pause", "legate-warden", "legate-keeper"}
+			if fence != "shadow" {
+				want = append(want, "the state differs", "./old/stale", "./new/reply")
+			}
+			if s.ownNetwork {
+				s.must(unix.Mount("tmpfs", s.dir+"/live/tree/deep", "tmpfs", 0, ""))
+				want = append(want, "sockets are left", "the mounts differ", "the live files differ")
+			}
+			found := cmp.Or(s.lostOrLeftAfter(0), errors.New("nothing"))
+			for _, text := range want {
+				if !strings.Contains(found.Error(), text) {
+					t.Errorf("%q is not among what was found: %v", text, found)
+				}
+			}
+			if s.checkWholeRun(gate, 0) == nil {
+				t.Error("half a run was taken for a whole one")
+			}
+			if s.ownNetwork {
+				s.must(unix.Unmount(s.dir+"/live/tree/deep", 0))
+			}
+			s.must(cmd.Process.Kill())
+			<-ended
+			if _, code := s.legate(patience, "recover"); code != 0 {
+				t.Fatalf("recover exits %d:\n%s", code, &s.output)
+			}
+			s.must(s.lostOrLeft())
+		})
 	}
-	return legs, wardens
 }

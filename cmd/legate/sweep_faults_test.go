@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"strings"
 	"unsafe"
@@ -15,21 +16,37 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// failingCalls are the system calls that can be made to fail. For each, the value is
-// the argument that holds its descriptor, or -1 if it takes a path.
-var failingCalls = map[int32]int{
-	unix.SYS_OPENAT: -1, unix.SYS_MKDIRAT: -1, unix.SYS_RENAMEAT: -1, unix.SYS_RENAMEAT2: -1, unix.SYS_LINKAT: -1,
-	unix.SYS_SYMLINKAT: -1, unix.SYS_UNLINKAT: -1, unix.SYS_FCHMODAT: -1, unix.SYS_FCHOWNAT: -1, unix.SYS_UTIMENSAT: -1,
-	unix.SYS_READ: 0, unix.SYS_PREAD64: 0, unix.SYS_GETDENTS64: 0, unix.SYS_WRITE: 0, unix.SYS_PWRITE64: 0,
-	unix.SYS_FSYNC: 0, unix.SYS_FDATASYNC: 0, unix.SYS_SYNCFS: 0, unix.SYS_FTRUNCATE: 0, unix.SYS_FCHMOD: 0, unix.SYS_FCHOWN: 0,
-	unix.SYS_COPY_FILE_RANGE: 2,
+// A failingCall says how a system call names its file.
+type failingCall struct {
+	fd, path int  // the arguments that hold them, counted from 1; or 0
+	reads    bool // it cannot find the disk full
+}
+
+// failingCalls are the system calls that can be made to fail.
+var failingCalls = map[int32]failingCall{
+	unix.SYS_OPENAT: {fd: 1, path: 2}, unix.SYS_MKDIRAT: {fd: 1, path: 2}, unix.SYS_MKNODAT: {fd: 1, path: 2},
+	unix.SYS_RENAMEAT: {fd: 3, path: 4}, unix.SYS_RENAMEAT2: {fd: 3, path: 4}, unix.SYS_LINKAT: {fd: 3, path: 4},
+	unix.SYS_SYMLINKAT: {fd: 2, path: 3}, unix.SYS_UNLINKAT: {fd: 1, path: 2}, unix.SYS_UTIMENSAT: {fd: 1, path: 2},
+	unix.SYS_FCHMODAT: {fd: 1, path: 2}, unix.SYS_FCHMODAT2: {fd: 1, path: 2}, unix.SYS_FCHOWNAT: {fd: 1, path: 2},
+	unix.SYS_WRITE: {fd: 1}, unix.SYS_PWRITE64: {fd: 1}, unix.SYS_COPY_FILE_RANGE: {fd: 3}, unix.SYS_SENDFILE: {fd: 1},
+	unix.SYS_FSYNC: {fd: 1}, unix.SYS_FDATASYNC: {fd: 1}, unix.SYS_SYNCFS: {fd: 1},
+	unix.SYS_FTRUNCATE: {fd: 1}, unix.SYS_FALLOCATE: {fd: 1}, unix.SYS_FCHMOD: {fd: 1}, unix.SYS_FCHOWN: {fd: 1},
+	unix.SYS_FSETXATTR: {fd: 1}, unix.SYS_FREMOVEXATTR: {fd: 1}, unix.SYS_LSETXATTR: {path: 1},
+
+	unix.SYS_READ: {fd: 1, reads: true}, unix.SYS_PREAD64: {fd: 1, reads: true}, unix.SYS_GETDENTS64: {fd: 1, reads: true},
+	unix.SYS_LSEEK: {fd: 1, reads: true}, unix.SYS_FLOCK: {fd: 1, reads: true}, unix.SYS_FSTAT: {fd: 1, reads: true},
+	unix.SYS_NEWFSTATAT: {fd: 1, path: 2, reads: true}, unix.SYS_STATX: {fd: 1, path: 2, reads: true},
+	unix.SYS_READLINKAT: {fd: 1, path: 2, reads: true},
+	unix.SYS_FACCESSAT:  {fd: 1, path: 2, reads: true}, unix.SYS_FACCESSAT2: {fd: 1, path: 2, reads: true},
+	unix.SYS_FLISTXATTR: {fd: 1, reads: true}, unix.SYS_FGETXATTR: {fd: 1, reads: true},
+	unix.SYS_LLISTXATTR: {path: 1, reads: true}, unix.SYS_LGETXATTR: {path: 1, reads: true},
 }
 
 // A fault fails the nth file operation of one process, counted from 1, and none of its children's.
 type fault struct {
 	n     int
 	errno unix.Errno
-	dir   string // a call on a descriptor counts only if its file lies here
+	dir   string // a call counts only if its file lies below this
 
 	hit string // the call that was failed, once there is one
 }
@@ -121,13 +138,37 @@ func (f *fault) counts(n notification, program string) (file string, counts bool
 	if f.n == 0 || !strings.HasPrefix(readText(proc+"/cmdline"), program+"\x00") {
 		return "", false
 	}
-	reads := n.call == unix.SYS_READ || n.call == unix.SYS_PREAD64 || n.call == unix.SYS_GETDENTS64
-	if reads && f.errno == unix.ENOSPC || n.call == unix.SYS_OPENAT && n.argument[2]&(unix.O_ACCMODE|unix.O_CREAT) == 0 {
+	call := failingCalls[n.call]
+	if f.errno == unix.ENOSPC && (call.reads || n.call == unix.SYS_OPENAT && n.argument[2]&(unix.O_ACCMODE|unix.O_CREAT) == 0) {
 		return "", false
 	}
-	if at := failingCalls[n.call]; at >= 0 {
-		file, _ = os.Readlink(fmt.Sprint(proc, "/fd/", int32(n.argument[at])))
-		return file, strings.HasPrefix(file, f.dir)
+	if call.path > 0 {
+		file = textAt(int(n.tid), n.argument[call.path-1])
 	}
-	return "", true
+	if !filepath.IsAbs(file) {
+		link := proc + "/cwd"
+		if call.fd > 0 && int32(n.argument[call.fd-1]) != unix.AT_FDCWD {
+			link = fmt.Sprint(proc, "/fd/", int32(n.argument[call.fd-1]))
+		}
+		from, _ := os.Readlink(link)
+		file = filepath.Join(from, file)
+	}
+	if fd, byLink := strings.CutPrefix(file, "/proc/self/fd/"); byLink {
+		fd, rest, _ := strings.Cut(fd, "/")
+		from, _ := os.Readlink(proc + "/fd/" + fd)
+		file = filepath.Join(from, rest)
+	}
+	return file, strings.HasPrefix(file, f.dir+"/")
+}
+
+// textAt reads a C string from a thread's memory.
+func textAt(tid int, address uint64) string {
+	memory, err := os.Open(fmt.Sprint("/proc/", tid, "/mem"))
+	if err != nil {
+		return "" // it has been killed
+	}
+	defer memory.Close()
+	text := make([]byte, unix.PathMax)
+	_, _ = memory.ReadAt(text, int64(address)) // it may end with its page
+	return unix.ByteSliceToString(text)
 }
