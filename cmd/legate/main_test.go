@@ -39,6 +39,8 @@
 // And these programs, which legs can run too:
 //
 //	pause DIR                    create DIR/paused, then wait for DIR/resume; list DIR under writable
+//	io-error CALL N DIR PROGRAM ARG...
+//	                             run with the Nth stat, readlink, list or chown below DIR failing
 //	deny WHAT PROGRAM ARG...     run with the system calls for userns, mount, listener or landlock failing,
 //	                             as a container has it; commas join several
 //

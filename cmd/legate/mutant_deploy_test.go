@@ -10,6 +10,7 @@ func deployMutants() []mutant {
 		{"deploy/drift-is-kept", dir + "review.go", "d.record.keepBackup(i)", "error(nil)", drift},
 		{"deploy/drift-outlasts-other-scripts", dir + "install.go", "d.record.inherit(d.baseline())", "", test("TestScriptsThatShareAFolderDoNotDrift")},
 		{"deploy/strict", dir + "review.go", "req.Strict && len(result.Warnings) > 0", "false", drift},
+		{"deploy/owner-fault", dir + "target.go", "return err == nil, err", "return err == nil, nil", scripted("deploy/owner_fault")},
 		{"deploy/run-bit", dir + "review.go", "subject.Mode&run != 0", "subject.Mode != 0", scripted("deploy/run_bit")},
 		{"deploy/unwritable", dir + "access.go", "unix.Access(at, need)", "unix.Access(at, need&0)", scripted("deploy/unwritable")},
 		{"deploy/exit-tells-the-target", "gate/internal/engine/engine.go", "err != nil && r.Deployment != nil {", "false {", scripted("deploy/report_lost")},

@@ -18,6 +18,8 @@ func watchMutants() []mutant {
 		{"seed/link-not-protected", in + "workspace/seeds.go", "\t\treturn false\n\t}\n\tw.linked", "\t}\n\tw.linked", scripted("effects/seed_faithful/shadow")},
 		{"node/too-old", "rewrite/internal/javascript/programs/node-start.cjs", ">= 14", ">= 0", suspect{"./rewrite/internal/javascript", "^TestOldNodeRunsNoCopy$"}},
 		{"detect/launcher", "rewrite/detect.go", `python != "" {`, `python == "?" {`, suspect{"./rewrite", "^TestLanguageAndInterpreter$"}},
+		{"fault/link-missed", "watch/internal/protect/layout.go", "files.IsFault(err)", "false", scripted("fault/link_unread/readlink")},
+		{"fault/state-is-not-absent", in + "workspace/realstate.go", "files.IsFault(there.Err)", "false", scripted("fault/state_unread")},
 		{"state/needs-disposable", in + "preflight/state.go", "!opts.Disposable", "false", noLayer},
 		{"state/fresh-for-each-sandbox", in + "engine/state.go", "r.stateUser == w {", "r.stateUser != nil {", noLayer},
 		{"state/real-dry-run", in + "judge/state.go", "if route != legs.Original {", "if true {", noLayer},

@@ -34,6 +34,8 @@ chmod 700 tree
 echo overwritten >state
 rm -r tree/deep
 echo new >tree/new
+echo through >>link
+echo through >>tree/out
 rm link && echo plain >link
 mv tree/b tree/c
 `
@@ -89,11 +91,11 @@ func (s *soak) makeFolder() {
 	for name, text := range map[string]string{
 		"legate":     readText(legateBinary(s)), // a copy, so that its processes can be told from all others
 		"subject.sh": soakSubject, "tmp/.keep": "", "data/old/rows": "rows", "data/old/stale/rows": "stale",
-		"live/state": "state", "live/tree/a": "a", "live/tree/b": strings.Repeat("b", 100<<10), "live/tree/deep/er/d": "d", "live/target": "t",
+		"live/state": "state", "live/tree/a": "a", "live/tree/b": strings.Repeat("b", 100<<10), "live/tree/deep/er/d": "d", "live/target": "t", "live/outside": "o",
 	} {
 		s.write(name, text)
 	}
-	s.must(os.Symlink("target", s.dir+"/live/link"))
+	s.must(errors.Join(os.Symlink("target", s.dir+"/live/link"), os.Symlink("../outside", s.dir+"/live/tree/out")))
 	s.before = map[string]treeStamp{}
 	for _, name := range []string{"live", "data"} {
 		s.before[name], err = stampTree(s.dir + "/" + name)
@@ -137,11 +139,6 @@ func fromEnvironment(name string, otherwise int) int {
 		panic(fmt.Sprintf("%s must be a whole number: %v", name, err))
 	}
 	return n
-}
-
-func readText(path string) string {
-	text, _ := os.ReadFile(path)
-	return string(text)
 }
 
 func (s *soak) command(args ...string) *exec.Cmd {

@@ -139,6 +139,9 @@ func (s *sweep) deployTwice() (trees [2]string) {
 			s.write("src/"+name, fmt.Sprintln("# version", i))
 		}
 		s.succeed("deploy", "--to", "opt/app")
+		if i == 0 && os.Getuid() == 0 { // a file that is replaced must keep its owner
+			s.must(os.Lchown(s.dir+"/opt/app/job.sh", ordinaryID, ordinaryID))
+		}
 		trees[i] = s.targetFiles()
 	}
 	return trees

@@ -2,9 +2,11 @@ package files
 
 import (
 	"cmp"
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -40,6 +42,14 @@ type Trail struct {
 	Chain   []Step // that place and the folders entered on the way down to it, outermost first
 	Visited []Step // every name on the way, links too
 	Err     error  // why the kernel would have failed the lookup, or nil
+}
+
+// IsFault reports whether a lookup's error is a failure of the disk or the system, and
+// so says nothing of the path: neither that it is absent, nor that it is no link.
+func IsFault(err error) bool {
+	errno, failed := errors.AsType[unix.Errno](err)
+	ofThePath := []unix.Errno{unix.ENOENT, unix.ENOTDIR, unix.EACCES, unix.EPERM, unix.ELOOP, unix.ENAMETOOLONG, unix.EINVAL}
+	return failed && !slices.Contains(ofThePath, errno)
 }
 
 // Follow looks an absolute path up as the kernel would. Where the kernel would

@@ -77,7 +77,9 @@ func (t *target) look(name string) state {
 func (t *target) describe(name string) (state, error) {
 	// Names were resolved when they were planned, so a link above one is new.
 	for dir := filepath.Dir(name); dir != "."; dir = filepath.Dir(dir) {
-		if info, err := t.root.Lstat(dir); err == nil && !info.IsDir() {
+		if info, err := t.root.Lstat(dir); files.IsFault(err) {
+			return state{}, err
+		} else if err == nil && !info.IsDir() {
 			return state{}, fmt.Errorf("%s is no longer a folder; put the folder back", dir)
 		}
 	}
@@ -137,8 +139,8 @@ func (t *target) prepare(name string, s state, open source) error {
 		if err := t.root.Symlink(string(s.Link), name); err != nil {
 			return err
 		}
-		s.Owner.give(func(uid, gid int) error { return t.root.Lchown(name, uid, gid) })
-		return nil
+		_, err := s.Owner.give(func(uid, gid int) error { return t.root.Lchown(name, uid, gid) })
+		return err
 	}
 	content, err := open()
 	if err != nil {
@@ -154,7 +156,9 @@ func (t *target) prepare(name string, s state, open source) error {
 		return err
 	}
 	mode := s.Mode
-	if !s.Owner.give(f.Chown) {
+	if given, err := s.Owner.give(f.Chown); err != nil {
+		return err
+	} else if !given {
 		mode &^= syscall.S_ISUID | syscall.S_ISGID // they would now lend this user's rights
 	}
 	if err := syscall.Fchmod(int(f.Fd()), mode); err != nil {
@@ -169,13 +173,21 @@ func (t *target) prepare(name string, s state, open source) error {
 }
 
 // give hands a file to o, or at least to o's group, as far as this user may. It
-// reports whether it could do both.
-func (o *owner) give(chown func(uid, gid int) error) bool {
-	if o == nil || chown(o.UID, o.GID) == nil {
-		return true
+// reports whether it could do both. A failing disk or a full quota is an error.
+func (o *owner) give(chown func(uid, gid int) error) (both bool, err error) {
+	if o == nil {
+		return true, nil
 	}
-	_ = chown(-1, o.GID)
-	return false
+	mayNot := func(err error) bool { // an id that is not mapped is EINVAL
+		return errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EINVAL) || errors.Is(err, errors.ErrUnsupported)
+	}
+	if err = chown(o.UID, o.GID); !mayNot(err) {
+		return err == nil, err
+	}
+	if err = chown(-1, o.GID); mayNot(err) {
+		return false, nil
+	}
+	return false, err
 }
 
 // copyOut saves the file at name, which is in the state s, to a path outside the target.

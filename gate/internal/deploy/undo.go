@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"syscall"
+
+	"github.com/legate-ci/legate/watch/files"
 )
 
 // An undo holds the steps that take back an unfinished change. Each can be
@@ -71,14 +73,18 @@ func (u undo) removeFolders(r *record) error {
 		if u.target.root == nil {
 			break
 		}
-		if info, err := u.target.root.Lstat(string(folder)); err == nil && info.IsDir() {
+		if info, err := u.target.root.Lstat(string(folder)); files.IsFault(err) {
+			return err
+		} else if err == nil && info.IsDir() {
 			if err := u.target.root.Remove(string(folder)); !settled(err) {
 				return err
 			}
 		}
 	}
 	for _, folder := range slices.Backward(r.Parents) {
-		if info, err := os.Lstat(string(folder)); err == nil && info.IsDir() {
+		if info, err := os.Lstat(string(folder)); files.IsFault(err) {
+			return err
+		} else if err == nil && info.IsDir() {
 			if err := os.Remove(string(folder)); !settled(err) {
 				return err
 			}

@@ -37,8 +37,12 @@ func (w *Workspace) SeedRealState(fence legs.Fence, watching *watch.Watch) error
 	outerFirst := func(a, b manifest.State) int { return len(a.Path) - len(b.Path) }
 	for _, s := range slices.SortedStableFunc(slices.Values(w.base.Manifest.State), outerFirst) {
 		seed, err := s.SeedPath, error(nil)
-		if seed == "" && !s.Glob && GrantsOnlyWhatExists(fence.Traits()) && !files.Follow(s.Path).Exists() {
-			seed, err = w.emptySeed(s)
+		if seed == "" && !s.Glob && GrantsOnlyWhatExists(fence.Traits()) {
+			if there := files.Follow(s.Path); files.IsFault(there.Err) {
+				err = there.Err
+			} else if !there.Exists() {
+				seed, err = w.emptySeed(s)
+			}
 		}
 		if err == nil && seed != "" {
 			if err = watching.Seed(s.Path, seed); err == nil {

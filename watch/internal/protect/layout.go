@@ -81,6 +81,7 @@ type layout struct {
 	folders map[files.ID][]folder // every folder walked, to know it under another mount
 	entries int
 	err     error // the survey was cut short
+	fault   error // a disk failed it, so a link may have been missed
 
 	// The layout holds while these are as they were.
 	bases, inner []dependency
@@ -118,6 +119,7 @@ func survey(rules []*Rule) *layout {
 	defer at.Close()
 	seen := map[string]bool{}
 	note := func(list *[]dependency, t files.Trail) {
+		l.noteFault(t.Path, t.Err)
 		for _, s := range t.Visited {
 			if !seen[s.Path] {
 				seen[s.Path] = true
@@ -154,13 +156,21 @@ func survey(rules []*Rule) *layout {
 	return l
 }
 
+// noteFault keeps an error that may not come again. Any other is the tree's own, and a scan reports it.
+func (l *layout) noteFault(path string, err error) {
+	if l.fault == nil && files.IsFault(err) {
+		l.fault = &UnreadableError{Path: path, Err: err}
+	}
+}
+
 // list walks one zone and returns the symlinks in it.
 func (l *layout) list(at *fsys.Cursor, z *Zone) (links []string) {
 	if !z.Trail.IsDir() && z.Trail.Path != "/" {
 		return nil
 	}
 	enter := func(dir string) {
-		st, _ := files.Lstat(dir)
+		st, err := files.Lstat(dir)
+		l.noteFault(dir, err)
 		l.inner = append(l.inner, dependency{files.Step{Path: dir, Stamp: st}, true})
 		l.wasYoung = l.wasYoung || st.Young(time.Now())
 		if st.IsDir() {
@@ -180,7 +190,7 @@ func (l *layout) list(at *fsys.Cursor, z *Zone) (links []string) {
 			return TooMany(z.Rule)
 		}
 		return nil
-	}, func(string, error) {}) // a scan reports what cannot be read
+	}, l.noteFault)
 	slices.Sort(links)
 	return links
 }

@@ -1,6 +1,7 @@
 package protect
 
 import (
+	"cmp"
 	"path/filepath"
 
 	"github.com/legate-ci/legate/watch/internal/fsys"
@@ -35,10 +36,15 @@ func NewPlan(zones []*Zone) *Plan {
 	return p
 }
 
-// Plan resolves the set as the file system is now.
+// Plan resolves the set as the file system is now. It also fails if a disk has failed
+// any survey since the last plan, for a fence may have been built on that one.
 func (s *Set) Plan() (*Plan, error) {
 	l := s.Current(true)
-	return NewPlan(l.Zones), l.err
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	fault := s.fault
+	s.fault = nil
+	return NewPlan(l.Zones), cmp.Or(l.err, fault)
 }
 
 // PolicyOf says how a real path is watched; its rule is nil if it is not. The

@@ -6,6 +6,7 @@
 package protect
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -23,6 +24,7 @@ type Set struct {
 
 	mu     sync.Mutex
 	layout *layout
+	fault  error // the first that a survey has met since the last plan
 }
 
 // Add checks a path's syntax and adds it. It must come before any other use of the set.
@@ -194,13 +196,13 @@ func (s *Set) Current(exact bool) *layout {
 	if trusted && l.manyBases() {
 		return l
 	}
-	stale := l == nil || slices.ContainsFunc(l.bases, dependency.moved)
+	stale := l == nil || l.fault != nil || slices.ContainsFunc(l.bases, dependency.moved)
 	if trusted && !stale {
 		return l
 	}
 	if stale || l.wasYoung || slices.ContainsFunc(l.inner, dependency.moved) {
 		l = survey(s.Rules)
-		s.layout = l
+		s.layout, s.fault = l, cmp.Or(s.fault, l.fault)
 	}
 	if l.large() || l.manyBases() {
 		l.trusted = start.Add(20 * time.Since(start))
@@ -211,8 +213,8 @@ func (s *Set) Current(exact bool) *layout {
 // Existing reports for each rule whether anything that it protects exists.
 func (s *Set) Existing() ([]bool, error) {
 	l := s.Current(true)
-	if l.err != nil {
-		return nil, l.err
+	if err := cmp.Or(l.err, l.fault); err != nil {
+		return nil, err
 	}
 	var at fsys.Cursor
 	defer at.Close()

@@ -1,5 +1,3 @@
-//go:build soak && linux
-
 package main_test
 
 import (
@@ -10,6 +8,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
+	"strconv"
 	"strings"
 	"unsafe"
 
@@ -46,7 +46,8 @@ var failingCalls = map[int32]failingCall{
 type fault struct {
 	n     int
 	errno unix.Errno
-	dir   string // a call counts only if its file lies below this
+	dir   string  // a call counts only if its file lies below this
+	only  []int32 // and, unless this is nil, if it is one of these
 
 	hit string // the call that was failed, once there is one
 }
@@ -69,8 +70,8 @@ func (f *fault) run(cmd *exec.Cmd) error {
 	}
 	defer unix.Close(ends[0])
 	program, theirs := cmd.Path, os.NewFile(uintptr(ends[1]), "socket")
-	cmd.Path, cmd.ExtraFiles = staged("bin/listened"), []*os.File{theirs}
-	cmd.Args = append([]string{cmd.Path}, cmd.Args...)
+	cmd.Path, cmd.ExtraFiles = "/proc/self/exe", []*os.File{theirs}
+	cmd.Args = append([]string{"listened", program}, cmd.Args[1:]...)
 	if err := errors.Join(cmd.Start(), theirs.Close()); err != nil {
 		return err
 	}
@@ -92,7 +93,29 @@ func (f *fault) run(cmd *exec.Cmd) error {
 	return <-ended
 }
 
-func init() { tools["listened"] = listened }
+func init() { tools["listened"], tools["io-error"] = listened, ioError }
+
+// ioError CALL N DIR PROGRAM ARG... runs a program whose Nth such call below DIR fails
+// with EIO, and exits as it does. If there is such a call, it ends by saying so.
+func ioError(args []string) error {
+	n, err := strconv.Atoi(args[1])
+	if err != nil {
+		return err
+	}
+	f := fault{n: n, errno: unix.EIO, dir: args[2], only: map[string][]int32{
+		"stat": {unix.SYS_NEWFSTATAT}, "readlink": {unix.SYS_READLINKAT}, "list": {unix.SYS_GETDENTS64}, "chown": {unix.SYS_FCHOWN, unix.SYS_FCHOWNAT},
+	}[args[0]]}
+	cmd := exec.Command(args[3], args[4:]...)
+	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+	if err := f.run(cmd); err != nil && !errors.As(err, new(*exec.ExitError)) {
+		return err
+	}
+	if f.hit != "" {
+		fmt.Fprintln(os.Stderr, "injected:", f.hit)
+	}
+	os.Exit(cmd.ProcessState.ExitCode())
+	return nil
+}
 
 // listened becomes the program args[0], having sent a listener for its file calls on descriptor 3.
 func listened(args []string) error {
@@ -135,7 +158,7 @@ func (f *fault) answer(listener int, program string) {
 // counts reports whether a call is the program's own, and one that can fail with the fault's error.
 func (f *fault) counts(n notification, program string) (file string, counts bool) {
 	proc := fmt.Sprint("/proc/", n.tid)
-	if f.n == 0 || !strings.HasPrefix(readText(proc+"/cmdline"), program+"\x00") {
+	if f.n == 0 || f.only != nil && !slices.Contains(f.only, n.call) || !strings.HasPrefix(readText(proc+"/cmdline"), program+"\x00") {
 		return "", false
 	}
 	call := failingCalls[n.call]
@@ -159,6 +182,11 @@ func (f *fault) counts(n notification, program string) (file string, counts bool
 		file = filepath.Join(from, rest)
 	}
 	return file, strings.HasPrefix(file, f.dir+"/")
+}
+
+func readText(path string) string {
+	text, _ := os.ReadFile(path)
+	return string(text)
 }
 
 // textAt reads a C string from a thread's memory.
