@@ -146,7 +146,7 @@ func (r *run) settle(w *workspace.Workspace, command *manifest.Leg, result legs.
 		err = fmt.Errorf("%s: %w", command.Name, err)
 	}
 	r.blame(command.Name, command.Line, r.breachesOf(w, result))
-	warnings, hidden := judge.Differences(command.Name, result.Differences)
+	warnings, hidden := judge.DifferencesFor("for setup or a service", result.Differences)
 	r.Warn(warnings...)
 	r.noteServiceEffects(w, result)
 	_, failed := r.checkServices(w, result.Services)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -54,14 +55,18 @@ func (s *schedule) round(ctx context.Context, suffix string) {
 	if !r.Fence.Traits().HoldsContent || r.WritesRealState(r.Fence) {
 		jobs = 1 // or nobody could tell whose write it was
 	}
-	if len(r.Manifest.Services) > 0 && !r.Fence.Traits().OwnNetwork {
+	sharesPorts := len(r.Manifest.Services) > 0 && !r.Fence.Traits().OwnNetwork
+	if sharesPorts {
 		jobs = 1 // or their services would vie for a port
 	}
 	slots := make(chan struct{}, min(jobs, len(r.Selected.Legs)))
 	var running sync.WaitGroup
 	defer running.Wait()
-	for _, i := range r.Selected.Legs {
+	for n, i := range r.Selected.Legs {
 		isolated := r.Manifest.Legs[i].Isolated
+		if sharesPorts && !slices.ContainsFunc(r.Selected.Legs[n:], func(i int) bool { return !r.Manifest.Legs[i].Isolated }) {
+			s.close(shared) // no leg needs its services any more, and the next needs their ports
+		}
 		if isolated {
 			slots <- struct{}{}
 		} else {

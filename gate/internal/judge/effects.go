@@ -78,12 +78,17 @@ func summarize(changes []legs.Write, spell func(reports.Effect) string) string {
 // Differences returns a warning for each place where the fence was unlike the host. The error
 // says that one could hide a write to a protected path, so that the leg cannot pass.
 func Differences(leg string, differences []legs.Difference) (warnings []string, err error) {
+	return DifferencesFor(fmt.Sprintf("in leg %q", leg), differences)
+}
+
+// DifferencesFor is [Differences] for any command. Each warning starts with where.
+func DifferencesFor(where string, differences []legs.Difference) (warnings []string, err error) {
 	for _, d := range differences {
 		text := d.Message
 		if d.Path != "" {
 			text = d.Path + ": " + text
 		}
-		warnings = append(warnings, fmt.Sprintf("in leg %q the fence was unlike the host: %s", leg, text))
+		warnings = append(warnings, where+" the fence was unlike the host: "+text)
 		if d.MayHideWrite && err == nil {
 			err = errors.New("a write to a protected path may have gone unseen: " + text)
 		}

@@ -52,6 +52,16 @@ func (d *directory) name(address netip.Addr) string {
 	return address.String()
 }
 
+// Named puts the name that a client looked up in the place of the address that it was given for it.
+// Any other text is returned as it is.
+func (s *Server) Named(target string) string {
+	to, err := netip.ParseAddrPort(target)
+	if err != nil {
+		return target
+	}
+	return endpoint{s.directory.name(to.Addr()), int(to.Port())}.String()
+}
+
 func isLocalhost(name string) bool {
 	return name == "localhost" || strings.HasSuffix(name, ".localhost")
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/legate-ci/legate/gate/internal/web"
 	"github.com/legate-ci/legate/legs"
+	"github.com/legate-ci/legate/reports"
 )
 
 // routes are the HTTP servers that a workspace's commands talk to. Services have their
@@ -87,6 +88,17 @@ func (w *Workspace) routeService(step *Step) {
 			r.serving = r.services.Begin(step.Routes, nil)
 		}
 		step.Command.Routing = r.services.routing(r.serving)
+	}
+}
+
+// nameHosts gives their names to the servers that a command with no routes tried to reach.
+func (w *Workspace) nameHosts(result legs.Result) {
+	for _, effects := range [][]legs.Effect{result.Effects, result.Services.Effects} {
+		for i, e := range effects {
+			if w.routes.legs.Server != nil && e.Kind == string(reports.EffectConnection) {
+				effects[i].Target = w.routes.legs.Named(e.Target)
+			}
+		}
 	}
 }
 

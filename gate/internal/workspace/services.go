@@ -13,7 +13,9 @@ func (w *Workspace) Start(ctx context.Context, name string, step Step) (legs.Res
 		return legs.Result{}, err
 	}
 	w.routeService(&step)
-	return w.runner.Start(ctx, name, step.Command)
+	result, err := w.runner.Start(ctx, name, step.Command)
+	w.nameHosts(result)
+	return result, err
 }
 
 // StopServices ends the services that have been started, as [legs.Runner.StopServices] does.
@@ -21,5 +23,6 @@ func (w *Workspace) Start(ctx context.Context, name string, step Step) (legs.Res
 func (w *Workspace) StopServices() (result legs.Result, session *web.Session, err error) {
 	session, w.routes.serving = w.routes.serving, nil
 	result, err = w.runner.StopServices()
+	w.nameHosts(result)
 	return result, session, err
 }

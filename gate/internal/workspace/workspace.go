@@ -174,6 +174,7 @@ func (w *Workspace) Run(ctx context.Context, step Step, stdout, stderr io.Writer
 	}
 	ends := w.logEnds()
 	result, err := w.runner.Run(ctx, step.Command, stdout, stderr)
+	w.nameHosts(result)
 	outcome, unseen := w.observe(result)
 	outcome.Logs = w.logTails(outcome.Changes, ends)
 	return outcome, cmp.Or(err, unseen)
