@@ -41,7 +41,7 @@ var ErrHostFull = errors.New("the host is running out of room")
 func (r *Runner) newReserve() *meter.Reserve {
 	paths := append([]string{filepath.Dir(r.config.Scratch.dir)}, r.config.Writable...)
 	if !r.traits.HasLayer {
-		for _, state := range r.config.State {
+		for _, state := range r.config.State.Paths {
 			paths = append(paths, filepath.Dir(state.Path))
 		}
 	}

@@ -72,8 +72,8 @@ type Config struct {
 	Ports []int
 	// OpenNetwork lets legs reach every server and socket, under a fence with no layer.
 	OpenNetwork bool
-	// State lists paths that legs really write under a fence with no layer. Those writes are listed.
-	State []watch.Path
+	// State is what legs really write under a fence with no layer. Those writes are listed.
+	State watch.Extent
 	// Disposable does the same for every path that is not protected.
 	Disposable bool
 }

@@ -13,6 +13,7 @@ func seccompMutants() []mutant {
 		{"seccomp/beside", fence + "files_linux.go", "MayHideWrite: e.besideProtected(c, p)", "MayHideWrite: false", own("elsewhere")},
 		{"seccomp/no-attempt", fence + "files_linux.go", "errno != 0 && slices.ContainsFunc(ends, held)", "false && slices.ContainsFunc(ends, held)", own("elsewhere")},
 		{"seccomp/fifo", fence + "files_linux.go", "case opensFIFO && !e.made[p.Name]", "case opensFIFO && false", scripted("fence/fifos/seccomp")},
+		{"landlock/state-extent", "gate/internal/workspace/realstate.go", "inState(root); inside &&", "inState(root); (inside || true) &&", scripted("effects/state_links/landlock")},
 		{"seccomp/flags", fence + "enforcer_linux.go", "e.flagsPolicy(), ", "", own("hidden/flags")},
 		{"seccomp/socket-file", fence + "enforcer_linux.go", "e.bindPolicy(), ", "", own("hidden/socket")},
 		{"seccomp/stubs", fence + "enforcer_linux.go", "e.commandPolicy(append(view.OwnStubs(), e.spec.Stubs...)), ", "", own("stubs")},

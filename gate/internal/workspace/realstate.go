@@ -17,22 +17,29 @@ import (
 func GrantsOnlyWhatExists(fence legs.Traits) bool { return fence.HoldsContent && !fence.SeesWrites }
 
 // planRealState lets legs write their state behind a fence with no layer.
-func (w *Workspace) planRealState(c *legs.Config) {
-	c.State = w.base.State.Paths()
+// They may write no more than the watch will put back, wherever a link may come to lead.
+func (w *Workspace) planRealState(c *legs.Config) error {
+	c.State = w.realState
 	if !GrantsOnlyWhatExists(w.traits) {
-		return
+		return nil
+	}
+	inState, err := c.State.Locator()
+	if err != nil {
+		return err
 	}
 	c.Writable = slices.Clone(c.Writable)
 	for _, root := range w.base.State.Roots() {
-		if _, err := os.Lstat(root); err == nil && w.base.IsState(root) { // a glob's fixed folder is not state
+		if inside, _ := inState(root); inside && files.Follow(root).Exists() { // a glob's fixed folder is not state
 			c.Writable = append(c.Writable, root)
 		}
 	}
+	return nil
 }
 
 // SeedRealState has the watch put each seed in the place of the real state. It must
 // come before the fence is raised. Absent state that the fence could not allow gets an empty seed.
 func (w *Workspace) SeedRealState(fence legs.Fence, watching *watch.Watch) error {
+	w.realState = watching.StateExtent()
 	// Outer state goes first, so that its seed does not displace those inside it.
 	outerFirst := func(a, b manifest.State) int { return len(a.Path) - len(b.Path) }
 	for _, s := range slices.SortedStableFunc(slices.Values(w.base.Manifest.State), outerFirst) {

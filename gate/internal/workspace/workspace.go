@@ -25,6 +25,7 @@ import (
 	"github.com/legate-ci/legate/gate/internal/tamper"
 	"github.com/legate-ci/legate/legs"
 	"github.com/legate-ci/legate/rewrite"
+	"github.com/legate-ci/legate/watch"
 )
 
 // Shared is the name of the workspace that ordered legs share.
@@ -61,6 +62,8 @@ type Workspace struct {
 	named *output.Replacer // spells paths in the sandbox by the manifest's variables
 	// The manifest's variables for a leg that runs the copy, and for one that runs the original.
 	copyVars, originalVars *manifest.Vars
+
+	realState watch.Extent // what legs may really write, where there is no layer
 
 	traits legs.Traits  // of the fence
 	runner *legs.Runner // nil unless the fence stands
@@ -124,8 +127,8 @@ func (w *Workspace) Open(fence legs.Fence, hold []*os.File) (err error) {
 	}
 	if w.traits = fence.Traits(); w.traits.HasLayer {
 		w.planLayer(&c)
-	} else {
-		w.planRealState(&c)
+	} else if err := w.planRealState(&c); err != nil {
+		return err
 	}
 	w.build = sync.OnceValue(func() error {
 		w.Paths = w.newPaths()

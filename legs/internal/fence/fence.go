@@ -102,7 +102,7 @@ type Spec struct {
 	Survey      []string     // protected paths in which to look for gaps
 	Protected   []watch.Path // as declared; [watch.NewSet] knows them by any spelling
 	Stubs       []Cover      // in place in every view
-	State       []watch.Path // with no layer, legs really write these, and that is listed
+	State       watch.Extent // with no layer, legs really write this, and that is listed
 	Ports       []int        // legate's own on loopback, which legs may reach
 	Services    bool         // commands may go on beside the legs
 	Disposable  bool         // with no layer, writes to what is not protected really happen

@@ -26,12 +26,13 @@ import (
 // An enforcer is the warden's side of the fence.
 type enforcer struct {
 	none.Enforcer
-	spec             fence.Spec
-	protected, state *watch.Set
-	abi              int // Landlock's
-	log              fence.Log
-	network          reach.Network
-	services         reach.Services
+	spec      fence.Spec
+	protected *watch.Set
+	inState   watch.Locator
+	abi       int // Landlock's
+	log       fence.Log
+	network   reach.Network
+	services  reach.Services
 
 	views    atomic.Int32 // how many have been confined
 	readsAll bool         // the listener may read any process's memory
@@ -67,7 +68,7 @@ func (e *enforcer) Configure(spec fence.Spec, handover fence.Handover) (err erro
 	if e.protected, err = watch.NewSet(spec.Protected); err != nil {
 		return err
 	}
-	if e.state, err = watch.NewSet(spec.State); err != nil {
+	if e.inState, err = spec.State.Locator(); err != nil {
 		return err
 	}
 	e.sharedMemoryIsOpen = sync.OnceValue(func() bool {
@@ -155,8 +156,8 @@ func (e *enforcer) openFolders() []string {
 	if e.sharedMemoryIsOpen() {
 		open = append(open, sharedMemory)
 	}
-	for _, root := range e.state.Roots() {
-		folder := filepath.Dir(root)
+	for _, zone := range e.spec.State.Zones {
+		folder := filepath.Dir(zone.Real)
 		for unix.Access(folder, unix.F_OK) != nil && folder != "/" {
 			folder = filepath.Dir(folder)
 		}

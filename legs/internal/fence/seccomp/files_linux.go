@@ -157,10 +157,7 @@ func makesDevice(c notify.FileCall) bool {
 }
 
 func (e *enforcer) standing(c notify.FileCall, p notify.Path) standing {
-	_, isState := e.state.CoversEntry(p.Name)
-	if !isState && c.Op == notify.Mkdir {
-		_, isState = e.state.Above(p.Name)
-	}
+	isState, leadsToState := e.inState(p.Name)
 	opensFIFO := c.Op == notify.Open && p.Kind() == unix.S_IFIFO
 	switch {
 	case makesDevice(c) || c.Op == notify.Open && p.IsDevice(): // it could lead to the disk itself
@@ -173,7 +170,7 @@ func (e *enforcer) standing(c notify.FileCall, p notify.Path) standing {
 		return denied
 	case slices.ContainsFunc(e.spec.Writable, func(root string) bool { return inside(c, p, root) }):
 		return private
-	case e.spec.Disposable || isState || e.ownSharedMemory(c, p):
+	case e.spec.Disposable || isState || leadsToState && c.Op == notify.Mkdir || e.ownSharedMemory(c, p):
 		return listed
 	}
 	return denied
