@@ -61,6 +61,20 @@ func (s *Store) PutFile(path string, src int, size int64, buf []byte) (Sum, erro
 	return Sum(digest.Sum(nil)), err
 }
 
+// Move takes a file out of an open folder, as the copy of path. It fails if the store is on another mount.
+func (s *Store) Move(path string, from int, name string) error {
+	dir, base := Split(s.Path(path))
+	if err := s.mkdirAll(dir); err != nil {
+		return err
+	}
+	at, err := s.at.Dir(dir)
+	if err != nil {
+		return err
+	}
+	s.touch(dir)
+	return unix.Renameat(from, name, at, base)
+}
+
 // PutText stores text as the copy of path.
 func (s *Store) PutText(path, text string) error {
 	return s.create(path, func(dst *os.File) error {

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strconv"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/legate-ci/legate/watch/files"
 	"github.com/legate-ci/legate/watch/internal/fsys"
 	"github.com/legate-ci/legate/watch/internal/journal"
@@ -32,6 +34,7 @@ func (r *repairer) keep(store *fsys.Store, d stamps.Diff) (err error) {
 		return nil
 	}
 	switch e := d.Now; {
+	case r.isState && d.Was == nil && r.moveOut(store, d):
 	case e.IsFile():
 		err = journal.StoreFile(store, &r.at, e, r.buf)
 	case e.IsDir():
@@ -45,4 +48,15 @@ func (r *repairer) keep(store *fsys.Store, d stamps.Diff) (err error) {
 		return notKept(err)
 	}
 	return nil
+}
+
+// moveOut keeps a new file and removes it in one step, which takes no room and little
+// time: legs may have filled their state with such files. It reports whether that could be done.
+func (r *repairer) moveOut(store *fsys.Store, d stamps.Diff) bool {
+	e := d.Now
+	if !e.IsFile() || e.Links > 1 || e.Perm()&(unix.S_ISUID|unix.S_ISGID) != 0 || r.unmoved(d) != nil {
+		return false // the state folder is to hold nothing that leads to live data, or gives rights
+	}
+	r.movedOut[d.Path()] = r.inFolder(e.Dir, func(at int) error { return store.Move(e.Path(), at, e.Name) }) == nil
+	return r.movedOut[d.Path()]
 }

@@ -24,6 +24,8 @@ type repairer struct {
 	displacedRoot string            // where displaced files go, in a numbered folder for each round
 	displaced     string            // displacedRoot, once it holds something
 	kept          map[string]string // the first copy of each displaced path
+	isState       bool
+	movedOut      map[string]bool // the displaced paths that were kept by moving them
 	otherNames    map[files.ID]*stamps.Entry
 	dirty         map[string]bool // what must be durable before the backup may go
 }
@@ -33,7 +35,7 @@ func newRepairer(rec *journal.Record) repairer {
 	return repairer{
 		backup: fsys.Store{Root: rec.File(journal.BackupFolder)}, buf: make([]byte, files.BufferSize),
 		temp: ".legate-" + id, displacedRoot: filepath.Join(rec.StateDir(), "displaced", id),
-		kept: map[string]string{}, dirty: map[string]bool{},
+		kept: map[string]string{}, isState: rec.IsState(), movedOut: map[string]bool{}, dirty: map[string]bool{},
 	}
 }
 
@@ -62,18 +64,19 @@ func (r *repairer) repair(todo []stamps.Diff, base, now stamps.Snapshot, fail fu
 
 	store := r.nextStore()
 	defer store.Close()
+	defer clear(r.movedOut)
 	each(outermostFirst, func(d stamps.Diff) error { return r.keep(store, d) })
 	flushErr := store.Flush()
 	each(outermostFirst, func(d stamps.Diff) error {
 		if d.Now == nil || !d.Replaces() {
 			return nil
-		} else if flushErr != nil {
+		} else if flushErr != nil && !r.movedOut[d.Path()] {
 			return notKept(flushErr)
 		}
 		if r.displaced = r.displacedRoot; r.kept[d.Path()] == "" {
 			r.kept[d.Path()] = store.Path(d.Path())
 		}
-		return nil
+		return flushErr
 	})
 	r.findOtherNames(base, now)
 	each(innermostFirst, r.clear)
@@ -113,7 +116,7 @@ var errMoved = errors.New("it changed during the restore")
 
 // clear removes what should not be there, unless a rename can replace it in one step.
 func (r *repairer) clear(d stamps.Diff) error {
-	if d.Now == nil || d.Was != nil && d.Was.IsDir() == d.Now.IsDir() && (d.Was.Guarded() || d.Was.IsDir()) {
+	if d.Now == nil || r.movedOut[d.Path()] || d.Was != nil && d.Was.IsDir() == d.Now.IsDir() && (d.Was.Guarded() || d.Was.IsDir()) {
 		return nil
 	}
 	if err := r.unmoved(d); err != nil {
