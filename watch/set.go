@@ -39,6 +39,10 @@ func NewSet(paths []Path) (*Set, error) {
 	return s, nil
 }
 
+// CheckSparingly has the set spend at most a twentieth of the time on looking whether
+// the file system has changed, as a large one always does. It must come before any other use.
+func (s *Set) CheckSparingly() { s.inner.Sparing = true }
+
 // Paths returns the paths that the set was made of, in their order.
 func (s *Set) Paths() []Path {
 	paths := make([]Path, len(s.inner.Rules))

@@ -10,7 +10,7 @@ func shadowMutants() []mutant {
 		{"shadow/full-layer", in + "attempts_linux.go", "if !l.wasFull && l.isFull() {", "if false {", scripted("shadow/full_layer")},
 		{"shadow/beside-protected", in + "differences_linux.go", "why.stops() && w.nearProtected(name)", "false", scripted("shadow/failed_copy")},
 		{"shadow/unheard", in + "changes_linux.go", "w.admitBlindSpots()", "", scripted("shadow/failed_copy")},
-		{"shadow/appeared", in + "listen_linux.go", "if w.catchUp(c) {", "if false {", scripted("shadow/appeared")},
+		{"shadow/appeared", in + "listen_linux.go", "if w.catchUp(call, c) {", "if false {", scripted("shadow/appeared")},
 		{"shadow/young-stamps", in + "entry_linux.go", "young: s.Young(at)}", "young: false}", scripted("shadow/coarse_clock")},
 		{"shadow/refused-anyway", in + "listen_linux.go", "} else if errno != 0 {", "} else if false {", scripted("shadow/refused_anyway")},
 		{"shadow/callers-rights", in + "caller_linux.go", "if !c.lowered {", "if true {", scripted("shadow/refused_anyway")},

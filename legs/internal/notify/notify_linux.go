@@ -66,7 +66,7 @@ func Return(value int64) Answer { return Answer{value: value} }
 
 // A Listener asks its policies in order, until one does not say [Continue].
 type Listener struct {
-	// Root is where the legs' top folder is in this process's view, if it is not "/".
+	// Root is where the legs' top folder is in this process's view, if it is not "/". It has no link in it.
 	Root     string
 	Policies []Policy
 	// Foreign, if set, answers every call of another architecture; and calls that are
@@ -105,6 +105,8 @@ func (l Listener) Install() error {
 
 func (l Listener) listen(fd uintptr) {
 	defer unix.Close(int(fd)) // a call then fails, where it would have hung
+	open := &handles{root: l.Root, folders: map[string]int{}}
+	defer open.closeProc()
 	// Waking on the caller's own core is quicker, where the kernel can.
 	_, _, _ = unix.Syscall(unix.SYS_IOCTL, fd, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
 	for {
@@ -129,7 +131,7 @@ func (l Listener) listen(fd uintptr) {
 			}
 			return
 		}
-		call, decide := &Call{PID: int(n.pid), Args: n.args, root: l.Root}, l.Foreign
+		call, decide := &Call{PID: int(n.pid), Args: n.args, handles: open}, l.Foreign
 		if n.arch == uint32(native.ID) {
 			call.Name, decide = native.SyscallNumbers[int(n.number)], l.decide
 		} else if decide == nil {
@@ -140,6 +142,7 @@ func (l Listener) listen(fd uintptr) {
 			id uint64
 			Answer
 		}{n.id, decide(call)}
+		call.CloseFolders()
 		_ = ioctl(fd, unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&response)) // the caller may have died
 	}
 }

@@ -19,8 +19,9 @@ import (
 
 // A Set is the working part of watch.Set, which documents its methods. The zero value is empty.
 type Set struct {
-	Rules  []*Rule
-	byBase map[string][]*Rule // by their cleaned bases
+	Rules   []*Rule
+	Sparing bool               // see [Set.Current]
+	byBase  map[string][]*Rule // by their cleaned bases
 
 	mu     sync.Mutex
 	layout *layout
@@ -187,13 +188,14 @@ func (l *layout) beneath(t *files.Trail) *Rule {
 }
 
 // Current returns the layout, surveyed again if it no longer holds. Unless
-// exact is set, the large parts of one get a twentieth of the time at most.
+// exact is set, the large parts of one get a twentieth of the time at most, and with
+// Sparing all its parts do.
 func (s *Set) Current(exact bool) *layout {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	l, start := s.layout, time.Now()
 	trusted := l != nil && !exact && start.Before(l.trusted)
-	if trusted && l.manyBases() {
+	if trusted && (s.Sparing || l.manyBases()) {
 		return l
 	}
 	stale := l == nil || l.fault != nil || slices.ContainsFunc(l.bases, dependency.moved)
@@ -204,7 +206,7 @@ func (s *Set) Current(exact bool) *layout {
 		l = survey(s.Rules)
 		s.layout, s.fault = l, cmp.Or(s.fault, l.fault)
 	}
-	if l.large() || l.manyBases() {
+	if s.Sparing || l.large() || l.manyBases() {
 		l.trusted = start.Add(20 * time.Since(start))
 	}
 	return l

@@ -68,6 +68,7 @@ func (e *enforcer) Configure(spec fence.Spec, handover fence.Handover) (err erro
 	if e.protected, err = watch.NewSet(spec.Protected); err != nil {
 		return err
 	}
+	e.protected.CheckSparingly() // it is asked at every call, and legs cannot change where it leads
 	if e.inState, err = spec.State.Locator(); err != nil {
 		return err
 	}

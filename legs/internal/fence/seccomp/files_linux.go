@@ -215,6 +215,10 @@ func (e *enforcer) admit(c notify.FileCall) {
 
 // eachMoved visits every file that a rename would move, by its name under the old path and under the new.
 func eachMoved(c notify.FileCall, visit func(from, to string)) {
+	if movesOneFile(c) {
+		visit(c.From.Name, c.Path.Name)
+		return
+	}
 	tops := []string{c.From.Name}
 	if c.Flags&unix.RENAME_EXCHANGE != 0 {
 		tops = append(tops, c.Path.Name)
@@ -225,6 +229,11 @@ func eachMoved(c notify.FileCall, visit func(from, to string)) {
 			return nil
 		})
 	}
+}
+
+// movesOneFile reports whether a rename moves nothing that another path could lie under or lead through.
+func movesOneFile(c notify.FileCall) bool {
+	return c.From.IsFile() && c.Flags&unix.RENAME_EXCHANGE == 0
 }
 
 // deny records a write that would have happened on the host.

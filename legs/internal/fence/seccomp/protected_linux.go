@@ -44,7 +44,7 @@ func (e *enforcer) breaches(c notify.FileCall) (found bool) {
 	switch {
 	case isTemporary(c): // it has no name until it is linked
 	case c.Op == notify.Rename:
-		if check(c.From.Name, c.Path.Name); !found && (e.above(c.From.Name) || e.above(c.Path.Name)) {
+		if check(c.From.Name, c.Path.Name); !found && !movesOneFile(c) && (e.above(c.From.Name) || e.above(c.Path.Name)) {
 			eachMoved(c, check)
 			eachMoved(c, func(from, to string) {
 				if isLink(from) {

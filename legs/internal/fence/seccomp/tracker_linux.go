@@ -29,11 +29,14 @@ type reading struct {
 
 const smallFile = 1 << 20
 
-func read(name string) *reading {
-	r := &reading{}
-	r.Stamp, _ = files.Lstat(name)
-	r.xattrs, _ = files.PathXattrs(name)
-	if target, err := os.Readlink(name); err == nil {
+// read completes a reading of which the stamp is known.
+func read(name string, stamp files.Stamp) *reading {
+	r := &reading{Stamp: stamp}
+	if r.Exists() {
+		r.xattrs, _ = files.PathXattrs(name)
+	}
+	if r.IsLink() {
+		target, _ := os.Readlink(name)
 		r.digest = sha256.Sum256([]byte(target))
 	} else if r.IsFile() && r.Size <= smallFile {
 		if content, err := os.ReadFile(name); err == nil {
@@ -47,7 +50,8 @@ func read(name string) *reading {
 func (t tracker) note(name string) {
 	for _, name := range []string{name, filepath.Dir(name)} {
 		if t.before[name] == nil {
-			t.before[name] = read(name)
+			stamp, _ := files.Lstat(name)
+			t.before[name] = read(name, stamp)
 		}
 	}
 }
@@ -75,7 +79,10 @@ func (t tracker) take() (writes []fence.Write) {
 	defer clear(t.before)
 	defer clear(t.linked)
 	for name, before := range t.before {
-		after := read(name)
+		after := &reading{}
+		if after.Stamp, _ = files.Lstat(name); before.Exists() { // else there is nothing to compare
+			after = read(name, after.Stamp)
+		}
 		w := fence.Write{Path: name, Change: classify(before, after), Dir: after.IsDir() || !after.Exists() && before.IsDir()}
 		if (before.Exists() || after.Exists()) && (w.Change != fence.Touched || !w.Dir) {
 			writes = append(writes, w)

@@ -150,12 +150,6 @@ func (w *World) copyUpFails(name string) bool {
 	return err != nil && !errors.Is(err, unix.ETXTBSY)
 }
 
-// spotAt is the spot of a path of the view as it is now.
-func (w *World) spotAt(name string) (*spot, error) {
-	stamp, _ := files.Lstat(w.root + name)
-	return w.spotOf(notify.Path{Name: name, Stamp: stamp})
-}
-
 // copyUp has the kernel copy a file into its layer, bytes and all, and changes nothing of it.
 func copyUp(s *spot) error {
 	if !s.IsFile() {

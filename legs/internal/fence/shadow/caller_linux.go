@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/legate-ci/legate/legs/internal/notify"
 	"github.com/legate-ci/legate/legs/internal/proc"
 	"github.com/legate-ci/legate/watch/files"
 )
@@ -32,10 +33,10 @@ var errOwnNamespace = errors.New("the caller has a user namespace of its own")
 func (w *World) procOf(pid int) string { return w.root + "/proc/" + strconv.Itoa(pid) }
 
 // callerOf fails for a caller in another user namespace, whose capabilities and paths are not what they seem.
-func (w *World) callerOf(pid int) (caller, error) {
+func (w *World) callerOf(call *notify.Call) (caller, error) {
+	pid := call.PID
 	c := caller{pid: pid, uid: uint32(os.Geteuid()), gid: uint32(os.Getegid())}
-	var name [40]byte
-	if n, err := unix.Readlink(w.procOf(pid)+"/ns/user", name[:]); err != nil || string(name[:n]) != w.userNamespace {
+	if namespace, err := call.ProcLink("ns/user"); err != nil || namespace != w.userNamespace {
 		return c, errors.Join(errOwnNamespace, err)
 	}
 	if w.plan.Keep == 0 && c.uid != 0 {

@@ -50,7 +50,7 @@ func (w *World) hostSpace(call *notify.Call) notify.Answer {
 		return notify.Continue
 	}
 	var space unix.Statfs_t
-	if _, err := w.callerOf(call.PID); err != nil || unix.Statfs(w.mounts.holding(name).at, &space) != nil || call.Write(c.Address, bytesOf(&space)) != nil {
+	if _, err := w.callerOf(call); err != nil || unix.Statfs(w.mounts.holding(name).at, &space) != nil || call.Write(c.Address, bytesOf(&space)) != nil {
 		return notify.Continue
 	}
 	return notify.Return(0)

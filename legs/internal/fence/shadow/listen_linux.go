@@ -105,11 +105,10 @@ func (w *World) hear(call *notify.Call) notify.Answer {
 	if c.Op == 0 {
 		return notify.Continue
 	}
-	if w.catchUp(c) {
+	if w.catchUp(call, c) {
 		c, err = call.File()
 	}
 	r := &request{FileCall: c, call: call}
-	defer r.close()
 	switch {
 	case c.Op == notify.Rename || c.Op == notify.Link:
 		return w.move(r, err)
@@ -149,7 +148,7 @@ func (w *World) change(r *request) notify.Answer {
 
 // catchUp reports whether a file that someone created during the run has just been
 // brought into the view. An overlay goes on saying that a name is missing once it has said so.
-func (w *World) catchUp(c notify.FileCall) (changed bool) {
+func (w *World) catchUp(call *notify.Call, c notify.FileCall) (changed bool) {
 	for _, p := range []notify.Path{c.Path, c.From} {
 		if p.Name == "" || p.Exists() || files.Within(p.Name, w.plan.Home) {
 			continue
@@ -158,6 +157,7 @@ func (w *World) catchUp(c notify.FileCall) (changed bool) {
 		if l == nil || !l.appeared(l.relative(p.Name)) {
 			continue
 		}
+		call.CloseFolders()
 		w.refresh(l)
 		if _, err := files.Lstat(w.root + p.Name); err == nil {
 			changed = true

@@ -7,13 +7,10 @@ import (
 )
 
 // The flags that chattr calls i and a lock a file against root too. They have the same numbers in statx and in the ioctl.
-const immutable, appendOnly = unix.STATX_ATTR_IMMUTABLE, unix.STATX_ATTR_APPEND
-
-func locksOf(dir int, name string) uint64 {
-	var st unix.Statx_t
-	_ = unix.Statx(dir, name, unix.AT_SYMLINK_NOFOLLOW|unix.AT_NO_AUTOMOUNT, 0, &st) // what is absent has none
-	return st.Attributes & (immutable | appendOnly)
-}
+const (
+	immutable, appendOnly = unix.STATX_ATTR_IMMUTABLE, unix.STATX_ATTR_APPEND
+	locks                 = immutable | appendOnly
+)
 
 // isLocked reports whether those flags forbid a call. The overlay may copy the file up before it finds that out.
 func (r *request) isLocked() bool {
@@ -21,7 +18,7 @@ func (r *request) isLocked() bool {
 	if r.Op == notify.Open && r.Flags&(unix.O_APPEND|unix.O_TRUNC) == unix.O_APPEND || r.Op == notify.Utime && r.Address == 0 {
 		allowed = appendOnly
 	}
-	locked := func(s *spot) bool { return s != nil && s.Exists() && locksOf(s.dir, s.base)&^allowed != 0 }
+	locked := func(s *spot) bool { return s != nil && s.locks&^allowed != 0 }
 	return locked(r.to) || locked(r.from)
 }
 
@@ -30,11 +27,14 @@ func (w *World) lockChanges() notify.Policy {
 	calls := []notify.Match{{Name: "ioctl", Arg: 1, Equals: unix.FS_IOC_SETFLAGS}}
 	return notify.Policy{Calls: calls, Decide: w.locked(func(call *notify.Call) notify.Answer {
 		var wanted uint32
-		if _, err := call.Read(call.Args[2], bytesOf(&wanted)); err != nil || !w.plan.RealRoot || !w.isRoot(call.PID) {
+		if _, err := call.Read(call.Args[2], bytesOf(&wanted)); err != nil || !w.plan.RealRoot || !w.isRoot(call) {
 			return notify.Continue
 		}
 		p, err := call.Resolve(int32(call.Args[0]), "", false)
-		if err == nil && uint64(wanted)&(immutable|appendOnly) != locksOf(unix.AT_FDCWD, w.root+p.Name) {
+		if err != nil {
+			return notify.Continue
+		}
+		if _, attributes, _ := mountOf(unix.AT_FDCWD, w.root+p.Name); uint64(wanted)&locks != attributes&locks {
 			w.try(p.Name)
 			w.differ(beyondRoot, p.Name)
 		}

@@ -101,7 +101,7 @@ func (w *World) linkWouldUpsetGit(r *request) bool {
 	if l := r.from.layer; r.from.mount == r.to.mount && (l == nil || l.indexed || l.showsOwnInode(r.from)) {
 		return false
 	}
-	program, _ := os.Readlink(w.procOf(r.call.PID) + "/exe")
+	program, _ := r.call.ProcLink("exe")
 	return path.Base(program) == "git"
 }
 

@@ -27,6 +27,7 @@ type spot struct {
 	base string
 	backing
 	mountPoint bool
+	locks      uint64
 }
 
 // A backing is what stands behind one mount of the view. With neither a layer nor
@@ -40,19 +41,21 @@ type backing struct {
 // prepareRequest finds the caller and the spots. If it cannot, the call is left to the kernel.
 func (w *World) prepareRequest(r *request) bool {
 	var err error
-	if r.caller, err = w.callerOf(r.call.PID); err != nil {
+	if r.caller, err = w.callerOf(r.call); err != nil {
 		w.unheard = "a process of the leg made a sandbox of its own, or hid its system calls"
 		return false
 	}
-	if r.to, err = w.spotOf(r.Path); err == nil && r.From.Name != "" {
-		r.from, err = w.spotOf(r.From)
+	locate := func(p notify.Path) (*spot, error) {
+		dir, err := r.call.Folder(path.Dir(p.Name))
+		if err != nil {
+			return nil, err
+		}
+		return w.spotIn(dir, p)
+	}
+	if r.to, err = locate(r.Path); err == nil && r.From.Name != "" {
+		r.from, err = locate(r.From)
 	}
 	return err == nil
-}
-
-func (r *request) close() {
-	r.to.close()
-	r.from.close()
 }
 
 // changes reports whether the call would change anything, were it allowed.
@@ -82,11 +85,22 @@ func (r *request) write() fence.Write {
 	return write
 }
 
-func (w *World) spotOf(p notify.Path) (*spot, error) {
-	dir, err := openFolder(int(w.top.Fd()), "."+path.Dir(p.Name))
+// spotAt is the spot of a path of the view as it is now. It is to be closed.
+func (w *World) spotAt(name string) (*spot, error) {
+	dir, err := openFolder(int(w.top.Fd()), "."+path.Dir(name))
 	if err != nil {
 		return nil, err
 	}
+	stamp, _ := files.Lstat(w.root + name)
+	s, err := w.spotIn(dir, notify.Path{Name: name, Stamp: stamp})
+	if err != nil {
+		_ = unix.Close(dir)
+	}
+	return s, err
+}
+
+// spotIn is the spot of a path whose folder is open.
+func (w *World) spotIn(dir int, p notify.Path) (*spot, error) {
 	s := &spot{Path: p, dir: dir, base: path.Base(p.Name)}
 	if p.Name == "/" {
 		s.base = "."
@@ -95,11 +109,13 @@ func (w *World) spotOf(p notify.Path) (*spot, error) {
 	if p.Exists() && p.Handle == "" {
 		name = s.base
 	}
-	if s.mount, s.mountPoint, err = mountOf(dir, name); err != nil {
-		s.close()
+	mount, attributes, err := mountOf(dir, name)
+	if err != nil {
 		return nil, err
 	}
-	s.mountPoint = s.mountPoint && name != ""
+	if s.mount = mount; name != "" {
+		s.mountPoint, s.locks = attributes&unix.STATX_ATTR_MOUNT_ROOT != 0, attributes&locks
+	}
 	s.backing = w.backingOf(s)
 	return s, nil
 }
@@ -109,11 +125,7 @@ func (s *spot) beside(base string) *spot {
 	return &spot{Path: notify.Path{Name: path.Join(path.Dir(s.Name), base)}, dir: s.dir, base: base, backing: s.backing}
 }
 
-func (s *spot) close() {
-	if s != nil {
-		_ = unix.Close(s.dir)
-	}
-}
+func (s *spot) close() { _ = unix.Close(s.dir) }
 
 func (w *World) backingOf(s *spot) backing {
 	b, known := w.backings[s.mount]
@@ -142,11 +154,12 @@ func openFolder(at int, name string) (fd int, err error) {
 	return unix.Openat2(at, name, &how)
 }
 
-// mountOf returns the number of the mount that a name in a folder, or the folder itself, lies on.
-func mountOf(dir int, name string) (id uint64, isMountPoint bool, err error) {
+// mountOf returns the number of the mount that a name in a folder, or the folder itself, lies
+// on, and the attributes that statx gives it.
+func mountOf(dir int, name string) (id, attributes uint64, err error) {
 	var st unix.Statx_t
 	err = unix.Statx(dir, name, unix.AT_EMPTY_PATH|unix.AT_SYMLINK_NOFOLLOW|unix.AT_NO_AUTOMOUNT, unix.STATX_MNT_ID, &st)
-	return st.Mnt_id, st.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0, err
+	return st.Mnt_id, st.Attributes, err
 }
 
 // namesIn lists a folder. It is opened by the name "." if base is that.

@@ -15,7 +15,7 @@ import (
 
 // beyondRights notes the calls that the host allows and a leg's namespace does not.
 func (w *World) beyondRights(r *request) notify.Answer {
-	if w.plan.RealRoot && needsMoreThanFiles(r) && w.isRoot(r.call.PID) {
+	if w.plan.RealRoot && needsMoreThanFiles(r) && w.isRoot(r.call) {
 		w.try(r.Path.Name)
 		w.differ(beyondRoot, r.Path.Name)
 	}
@@ -26,7 +26,7 @@ func (w *World) beyondRights(r *request) notify.Answer {
 		return notify.Continue
 	}
 	var err error
-	if r.caller, err = w.callerOf(r.call.PID); err != nil {
+	if r.caller, err = w.callerOf(r.call); err != nil {
 		return notify.Continue
 	}
 	if r.Op == notify.Chown && !w.mayChown(r) {
@@ -69,12 +69,12 @@ func (w *World) onlyHostWrites(r *request) bool {
 	if !setting && !device && (r.Path.Exists() || path.Dir(name) == "/dev/pts" || !files.Within(name, "/dev")) {
 		return false
 	}
-	c, err := w.callerOf(r.call.PID)
+	c, err := w.callerOf(r.call)
 	return err == nil && c.access(unix.AT_FDCWD, name, unix.W_OK) == nil
 }
 
-func (w *World) isRoot(pid int) bool {
-	c, err := w.callerOf(pid)
+func (w *World) isRoot(call *notify.Call) bool {
+	c, err := w.callerOf(call)
 	return err == nil && !c.lowered && c.uid == 0 && !c.has(unix.CAP_SYS_ADMIN) // the warden's own thread has it at first
 }
 
@@ -121,7 +121,7 @@ func (w *World) privileges() notify.Policy {
 	calls := notify.Named("mount", "fsopen", "unshare", "sethostname", "setdomainname", "settimeofday", "clock_settime",
 		"swapon", "swapoff", "init_module", "finit_module", "delete_module", "setpriority", "ioprio_set", "sched_setscheduler")
 	return notify.Policy{Calls: calls, Decide: w.locked(func(call *notify.Call) notify.Answer {
-		if needsPrivilege(call) && w.isRoot(call.PID) {
+		if needsPrivilege(call) && w.isRoot(call) {
 			w.differ(beyondRoot, "")
 		}
 		return notify.Continue
