@@ -145,7 +145,26 @@ func (w *Watch) Arm(label string, deadline time.Time) error {
 func (w *Watch) Check() ([]Change, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	return w.ended(w.check(w.hashedAlways))
+}
+
+// CheckMeanwhile is a Check while some of the work goes on. The deadline stands,
+// so [Recover] still takes what changes until then for the work's doing.
+func (w *Watch) CheckMeanwhile() ([]Change, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	return w.check(w.hashedAlways)
+}
+
+// ended notes, after a check with this result, that no work is left unchecked.
+func (w *Watch) ended(changes []Change, err error) ([]Change, error) {
+	if err == nil {
+		w.unverified = false
+		if w.record != nil && w.begun {
+			w.record.Disarm()
+		}
+	}
+	return changes, err
 }
 
 // Finish is a Check that leaves nothing out: it reads every byte again.
@@ -156,7 +175,7 @@ func (w *Watch) Finish() ([]Change, error) {
 		w.checked, w.base, w.rest = w.plan, stamps.Union(w.base, w.rest), nil
 		w.last = w.base
 	}
-	return w.check(stamps.Always)
+	return w.ended(w.check(stamps.Always))
 }
 
 func (w *Watch) hashedAlways(r *protect.Rule) bool { return w.before[r.Index].Method == HashedAlways }
@@ -192,10 +211,6 @@ func (w *Watch) check(reread func(*protect.Rule) bool) ([]Change, error) {
 		if err := w.replan(); err != nil {
 			return changes(diffs), exported(err)
 		}
-	}
-	w.unverified = false
-	if w.record != nil && w.begun {
-		w.record.Disarm()
 	}
 	return changes(diffs), nil
 }

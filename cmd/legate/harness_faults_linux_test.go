@@ -45,9 +45,9 @@ var failingCalls = map[int32]failingCall{
 // A fault fails the nth file operation of one process, counted from 1, and none of its children's.
 type fault struct {
 	n     int
-	errno unix.Errno
-	dir   string  // a call counts only if its file lies below this
-	only  []int32 // and, unless this is nil, if it is one of these
+	errno unix.Errno // 0 kills the process instead
+	dir   string     // a call counts only if its file lies below this
+	only  []int32    // and, unless this is nil, if it is one of these
 
 	hit string // the call that was failed, once there is one
 }
@@ -84,26 +84,33 @@ func (f *fault) run(cmd *exec.Cmd) error {
 	}
 	listener := int(binary.NativeEndian.Uint32(attached[unix.CmsgLen(0):]))
 	defer unix.Close(listener)
-	for len(ended) == 0 {
+	// Those who outlive a killed process need their answers too.
+	for gone := false; len(ended) == 0 || f.errno == 0 && !gone; {
 		ready := []unix.PollFd{{Fd: int32(listener), Events: unix.POLLIN}}
 		if _, _ = unix.Poll(ready, 1); ready[0].Revents&unix.POLLIN != 0 {
 			f.answer(listener, program)
 		}
+		gone = ready[0].Revents&unix.POLLHUP != 0
 	}
 	return <-ended
 }
 
-func init() { tools["listened"], tools["io-error"] = listened, ioError }
+func init() {
+	tools["listened"] = listened
+	tools["io-error"] = func(args []string) error { return inject(unix.EIO, args) }
+	tools["killed-at"] = func(args []string) error { return inject(0, args) }
+}
 
-// ioError CALL N DIR PROGRAM ARG... runs a program whose Nth such call below DIR fails
-// with EIO, and exits as it does. If there is such a call, it ends by saying so.
-func ioError(args []string) error {
+// inject takes CALL N DIR PROGRAM ARG... It runs a program whose Nth such call below DIR
+// fails, and exits as it does. If there is such a call, it ends by saying so.
+func inject(errno unix.Errno, args []string) error {
 	n, err := strconv.Atoi(args[1])
 	if err != nil {
 		return err
 	}
-	f := fault{n: n, errno: unix.EIO, dir: args[2], only: map[string][]int32{
-		"stat": {unix.SYS_NEWFSTATAT}, "readlink": {unix.SYS_READLINKAT}, "list": {unix.SYS_GETDENTS64}, "chown": {unix.SYS_FCHOWN, unix.SYS_FCHOWNAT},
+	f := fault{n: n, errno: errno, dir: args[2], only: map[string][]int32{
+		"stat": {unix.SYS_NEWFSTATAT}, "readlink": {unix.SYS_READLINKAT}, "list": {unix.SYS_GETDENTS64},
+		"unlink": {unix.SYS_UNLINKAT}, "chown": {unix.SYS_FCHOWN, unix.SYS_FCHOWNAT},
 	}[args[0]]}
 	cmd := exec.Command(args[3], args[4:]...)
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
@@ -144,7 +151,11 @@ func (f *fault) answer(listener int, program string) {
 		flags uint32
 	}{id: n.id, flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}
 	file, counts := f.counts(n, program)
-	if counts && f.n == 1 {
+	if counts && f.n == 1 && f.errno == 0 {
+		f.n, f.hit = 0, "a kill at "+file
+		_ = unix.Kill(int(n.tid), unix.SIGKILL)
+		return
+	} else if counts && f.n == 1 {
 		response.errno, response.flags = -int32(f.errno), 0
 	}
 	_, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(listener), unix.SECCOMP_IOCTL_NOTIF_SEND, uintptr(unsafe.Pointer(&response)))

@@ -40,7 +40,9 @@
 //
 //	pause DIR                    create DIR/paused, then wait for DIR/resume; list DIR under writable
 //	io-error CALL N DIR PROGRAM ARG...
-//	                             run with the Nth stat, readlink, list or chown below DIR failing
+//	                             run with the Nth stat, readlink, list, unlink or chown below DIR failing
+//	killed-at CALL N DIR PROGRAM ARG...
+//	                             or kill it there, and exit 255 once all that it started has ended
 //	deny WHAT PROGRAM ARG...     run with the system calls for userns, mount, listener or landlock failing,
 //	                             as a container has it; commas join several
 //

@@ -20,6 +20,7 @@ func watchMutants() []mutant {
 		{"detect/launcher", "rewrite/detect.go", `python != "" {`, `python == "?" {`, suspect{"./rewrite", "^TestLanguageAndInterpreter$"}},
 		{"fault/link-missed", "watch/internal/protect/layout.go", "files.IsFault(err)", "false", scripted("fault/link_unread/readlink")},
 		{"fault/state-is-not-absent", in + "workspace/realstate.go", "files.IsFault(there.Err)", "false", scripted("fault/state_unread")},
+		{"recover/armed-for-services", in + "engine/guard.go", "check = g.watch.CheckMeanwhile", "check = g.watch.Check", scripted("fault/killed_in_restore")},
 		{"state/needs-disposable", in + "preflight/state.go", "!opts.Disposable", "false", noLayer},
 		{"state/fresh-for-each-sandbox", in + "engine/state.go", "r.stateUser == w {", "r.stateUser != nil {", noLayer},
 		{"state/real-dry-run", in + "judge/state.go", "if route != legs.Original {", "if true {", noLayer},

@@ -113,8 +113,11 @@ func (g *guard) arm(label string, timeout time.Duration) error {
 func (g *guard) check(halt func()) ([]reports.Refusal, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.running--
-	changes, err := g.watch.Check()
+	check := g.watch.Check
+	if g.running--; g.running > 0 { // a service, or a leg beside this one, can still write
+		check = g.watch.CheckMeanwhile
+	}
+	changes, err := check()
 	refusals := g.settle(changes, halt)
 	if g.running > 0 {
 		err = errors.Join(err, g.watch.Arm(g.label, g.deadline))
