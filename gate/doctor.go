@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/legate-ci/legate/gate/internal/doctor"
+	"github.com/legate-ci/legate/legs"
 	"github.com/legate-ci/legate/reports"
 )
 
@@ -12,6 +13,8 @@ import (
 type Diagnosis struct {
 	Fences   []FenceStatus // strongest first
 	Controls []Control
+	// CgroupLimits names the limits that get a cgroup as a hard ceiling. The others are only polled.
+	CgroupLimits []string
 }
 
 // A FenceStatus says whether a fence works here.
@@ -45,7 +48,7 @@ func Doctor(ctx context.Context) (*Diagnosis, error) {
 	if statuses == nil {
 		return nil, err
 	}
-	d := &Diagnosis{}
+	d := &Diagnosis{CgroupLimits: legs.CgroupLimits()}
 	for _, status := range statuses {
 		d.Fences = append(d.Fences, FenceStatus(status))
 	}

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/legate-ci/legate/legs/internal/cgroup"
 	"github.com/legate-ci/legate/legs/internal/meter"
 )
 
@@ -18,6 +19,9 @@ type Limits struct{ Memory, Processes, Disk int64 }
 type Excess struct {
 	Limit         string // "memory", "processes" or "disk"
 	Used, Allowed int64
+	// AtCeiling says that the leg's cgroup stopped it. Used is then that ceiling, which
+	// counts more than the limit does: threads, and all that the kernel holds for the leg.
+	AtCeiling bool
 }
 
 // Unheld names those of the limits that a leg could pass unnoticed behind a fence.
@@ -32,6 +36,44 @@ func (l Limits) Unheld(fence Traits) (names []string) {
 		names = append(names, "disk")
 	}
 	return names
+}
+
+// CgroupLimits names the limits for which a leg would get a cgroup here, as a hard ceiling. All limits are polled too.
+func CgroupLimits() (names []string) {
+	site, release := cgroup.Claim()
+	defer release()
+	works := func(l meter.Limits) bool {
+		group := site.New(l.Ceilings())
+		return group != nil && group.Remove() == nil
+	}
+	if works(meter.Limits{Memory: 1}) {
+		names = append(names, "memory")
+	}
+	if works(meter.Limits{Processes: 1}) {
+		names = append(names, "processes")
+	}
+	return names
+}
+
+// A claim is a runner's hold on the place where cgroups are made.
+type claim struct {
+	site    cgroup.Site
+	release func()
+}
+
+// siteFor says where a leg's cgroup can be made. Nothing is looked at until a leg has a use for one.
+func (c *claim) siteFor(l Limits) cgroup.Site {
+	if c.release == nil && (l.Memory > 0 || l.Processes > 0) {
+		c.site, c.release = cgroup.Claim()
+	}
+	return c.site
+}
+
+func (c *claim) close() {
+	if c.release != nil {
+		c.release()
+		*c = claim{}
+	}
 }
 
 // ErrHostFull means that a leg was stopped because the host was running out of disk space or memory.

@@ -88,6 +88,7 @@ type Runner struct {
 	covers       []fence.Cover // the real commands that stubs stand for
 	warden       *warden.Warden
 	reserve      *meter.Reserve
+	cgroups      claim
 	layered      fs.FS // the legs' view, once it differs from the host's
 
 	link     string // a short path to the sandbox, if there is one
@@ -191,7 +192,7 @@ func (r *Runner) run(ctx context.Context, service string, leg Leg, stdout, stder
 		r.warden.Route(leg.routing(service != ""))
 	}
 	ctx, ranShort := r.keepReserve(ctx)
-	job := warden.Job{Command: cmd, View: view, Limits: meter.Limits(leg.Limits), Network: leg.Network, Service: service}
+	job := warden.Job{Command: cmd, View: view, Limits: meter.Limits(leg.Limits), Site: r.cgroups.siteFor(leg.Limits), Network: leg.Network, Service: service}
 	outcome, err := r.warden.Run(ctx, job, stdout, stderr)
 	full := ranShort()
 	if full == nil && outcome.Full { // between two readings
@@ -199,6 +200,7 @@ func (r *Runner) run(ctx context.Context, service string, leg Leg, stdout, stder
 	}
 	if errors.Is(err, ErrLost) {
 		proc.KillMarked(r.config.mark())
+		r.cgroups.site.Sweep()
 		_, _ = r.stubs.Collect() // which ends their reading
 		return result, err
 	}
@@ -268,6 +270,7 @@ func (r *Runner) Gaps(listing bool) (notes []string) {
 
 // Close takes the fence down, and removes the runner's folder unless the scratch is kept.
 func (r *Runner) Close() error {
+	defer r.cgroups.close()
 	r.stubs.Close()
 	if r.config.Services {
 		_, _ = r.StopServices() // a caller who cares how they end has stopped them

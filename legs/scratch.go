@@ -15,6 +15,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/legate-ci/legate/legs/internal/cgroup"
 	"github.com/legate-ci/legate/legs/internal/tree"
 	"github.com/legate-ci/legate/legs/internal/warden"
 	"github.com/legate-ci/legate/watch/files"
@@ -141,8 +142,9 @@ func lock(path string, create int, kind files.LockKind, wait bool) (*os.File, er
 }
 
 // Sweep removes this user's scratch folders in parent whose runs are dead, once
-// their legs are too, and lists them.
+// their legs are too, and lists them. It also removes the cgroups that such runs left beneath this process's.
 func Sweep(parent string) (removed []string, err error) {
+	defer cgroup.Find().Sweep()
 	entries, _ := os.ReadDir(parent) // where none can be listed, none was made
 	for _, entry := range entries {
 		id, named := strings.CutPrefix(entry.Name(), scratchPrefix)

@@ -45,6 +45,11 @@ func diagnose(c *call) error {
 			}
 		}
 	}
+	held := "polled, with no cgroup: none is delegated to legate"
+	if names := diagnosis.CgroupLimits; len(names) > 0 {
+		held = "polled, with a cgroup as the ceiling for " + strings.Join(names, " and ")
+	}
+	out.Print("\n" + out.Paint(console.Bold, "Limits") + "\n  " + held + "\n")
 	out.Print("\n" + out.Paint(console.Bold, "Controls, on scratch files") + "\n")
 	for _, control := range diagnosis.Controls {
 		printControl(out, control)

@@ -15,7 +15,7 @@ import (
 )
 
 // tools are the programs that the test binary stands in for, by the name it is called.
-var tools = map[string]func(args []string) error{"deny": deny, "try-mounts": tryMounts}
+var tools = map[string]func(args []string) error{"deny": deny, "try-mounts": tryMounts, "in-cgroup": inCgroup, "hog": hog}
 
 // probeFence says why a fence cannot be raised here, and whether the kernel has
 // the feature all the same.

@@ -194,6 +194,8 @@ func need(t *testing.T, names ...string) {
 			}
 		case "shadow", "seccomp", "landlock":
 			obtainable, err = probeFence(name)
+		case "cgroup", "cgroup1", "cgroup2":
+			obtainable, err = false, probeCgroup(name)
 		case "postgresql": // Debian keeps the server off PATH
 			if debian, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb"); debian == nil {
 				err = findProgram("initdb")

@@ -45,6 +45,9 @@
 //	                             or kill it there, and exit 255 once all that it started has ended
 //	deny WHAT PROGRAM ARG...     run with the system calls for userns, mount, listener or landlock failing,
 //	                             as a container has it; commas join several
+//	in-cgroup [FLAG...] PROGRAM  run alone in a new cgroup, $CGROUP, and say what was left in it. It needs
+//	                             "cgroup", or for one version "cgroup1" or "cgroup2"
+//	hog WHAT COUNT               take memory or threads, and print how far it got
 //
 // A fence is skipped only if the tests' own probe, which shares no code with
 // legate, cannot raise it. With CI=true nothing that could be had is skipped:

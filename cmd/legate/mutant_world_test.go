@@ -6,6 +6,8 @@ func worldMutants() []mutant {
 	user, port, limits := scripted("world/user"), scripted("world/service-port"), scripted("world/limits")
 	services, faults := scripted("world/services"), scripted("world/service-faults")
 	apart := scripted("world/service-apart")
+	const cgroup, warden = "legs/internal/cgroup/", "legs/internal/warden/"
+	ceiling, burst, stored := scripted("cgroup/ceiling"), scripted("cgroup/burst"), scripted("cgroup/files")
 	return []mutant{
 		{"user/ids", "legs/internal/proc/run.go", "attr.Credential = cmd.User", "", user},
 		{"user/others", "legs/internal/tree/admit_linux.go", "add(others, 0, nobody)", "add(others, unix.X_OK, nobody)", user},
@@ -29,5 +31,16 @@ func worldMutants() []mutant {
 		{"limits/layer", "legs/internal/warden/limits.go", "bytes += storer.Stored()", "_ = storer", limits},
 		{"limits/shared-pages", meter + "meter_linux.go", "if bytes <= limit {", "if bytes >= 0 || limit > 0 {", limits},
 		{"limits/reserve", meter + "reserve.go", "total > 0 && free < least", "total < 0 && free < least", scripted("world/reserve")},
+		{"limits/reserve-memory", meter + "reserve.go", "known && free < pool.least", "known && free < 0", scripted("world/reserve-memory")},
+		{"limits/reserve-container", meter + "reserve.go", "cgroup.Bounds(total)", "cgroup.Bounds(0)", scripted("cgroup/reserve")},
+		{"cgroup/inside", warden + "limits.go", "parent.Start = group.Start", "", burst},
+		{"cgroup/systemd", cgroup + "own_linux.go", "if !underSystemd(dir) {", "if true {", burst},
+		{"cgroup/killed", cgroup + "group_linux.go", `g.memory != "" && g.ranOut()`, "false", burst},
+		{"cgroup/refused", cgroup + "group_linux.go", "hit.Tasks = g.ceilings.Tasks", "", ceiling},
+		{"cgroup/threads", meter + "ceiling.go", "16*l.Processes + 4096", "l.Processes", ceiling},
+		{"cgroup/files-in-memory", warden + "limits.go", "group.SetMemory(m.CeilingWithFiles())", "", stored},
+		{"cgroup/removed", warden + "limits.go", "s.outside.do(group.Remove)", "error(nil)", scripted("cgroup/killed")},
+		{"cgroup/recover", "legs/scratch.go", "defer cgroup.Find().Sweep()", "_ = cgroup.Find", scripted("cgroup/swept")},
+		{"cgroup/next-run", cgroup + "site_linux.go", "claims.site.sweep(0)", "", scripted("cgroup/swept")},
 	}
 }

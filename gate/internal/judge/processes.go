@@ -47,8 +47,15 @@ func OverLimit(e legs.Excess, line int) reports.Failure {
 	if e.Limit == "processes" {
 		spell = func(n int64) string { return fmt.Sprint(n) }
 	}
+	actual := spell(e.Used)
+	if e.AtCeiling && e.Limit == "processes" {
+		actual += " with their threads"
+	}
+	if e.AtCeiling {
+		actual += ", the ceiling of its cgroup"
+	}
 	return reports.Failure{
-		Check: "limits." + e.Limit, Line: line, Expected: "at most " + spell(e.Allowed), Actual: spell(e.Used),
+		Check: "limits." + e.Limit, Line: line, Expected: "at most " + spell(e.Allowed), Actual: actual,
 		Message: fmt.Sprintf("it passed its %s limit of %s, and was stopped", e.Limit, spell(e.Allowed)),
 	}
 }

@@ -45,6 +45,11 @@ type FileCall struct {
 	Address uint64
 }
 
+// MayStore reports whether the call may lead to bytes being stored at Path, if only by a layer's copying the file.
+func (c FileCall) MayStore() bool {
+	return c.Op != Unlink && c.Op != Rmdir && (!c.Path.Exists() || c.Path.IsFile() || c.Path.IsDir())
+}
+
 // A layout gives a call's arguments, a letter for each:
 //
 //	d  the descriptor of the folder for the next name

@@ -60,6 +60,8 @@ type Parent struct {
 	Reaper bool
 	// Spared are children of a reaper that are not the command's, nor is anything below them.
 	Spared []int
+	// Start, if set, is handed the step that creates the process, and the attributes that it will use.
+	Start func(attr *syscall.SysProcAttr, start func() error) error
 	// Started, if set, is called once the command has.
 	Started func()
 	// Exceeded, if set, is shown the command's processes now and then, and ends them by returning true.
@@ -177,13 +179,22 @@ func (c *child) start(cmd Command) error {
 	c.started = time.Now()
 	attr := childAttr(&exitFD, c.Reaper)
 	attr.Credential = cmd.User
-	pid, err := Start(path, cmd.Argv, cmd.Env, cmd.Dir, theirs, attr)
+	start := func() (err error) {
+		c.pid, err = Start(path, cmd.Argv, cmd.Env, cmd.Dir, theirs, attr)
+		return err
+	}
+	var err error
+	if c.Start != nil {
+		err = c.Start(attr, start)
+	} else {
+		err = start()
+	}
 	if cmd.User != nil && errors.Is(err, fs.ErrPermission) {
 		return fmt.Errorf("cannot run %s in %s as the user %d: %w; that user must be able to reach both, and legate to change users", path, cmd.Dir, cmd.User.Uid, err)
 	} else if err != nil {
 		return explain(err, path, cmd.Dir)
 	}
-	c.pid, c.fds[slotExit].Fd, c.fds[slotStop].Fd = pid, int32(exitFD), int32(c.Stop)
+	c.fds[slotExit].Fd, c.fds[slotStop].Fd = int32(exitFD), int32(c.Stop)
 	return nil
 }
 

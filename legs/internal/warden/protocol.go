@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/legate-ci/legate/legs/internal/cgroup"
 	"github.com/legate-ci/legate/legs/internal/fence"
 	"github.com/legate-ci/legate/legs/internal/meter"
 	"github.com/legate-ci/legate/legs/internal/proc"
@@ -40,8 +41,9 @@ type Job struct {
 	Command proc.Command
 	View    fence.View
 	Limits  meter.Limits
-	Network bool   // it has asked for the host's network, whether or not the fence has a choice
-	Service string // the name under which it goes on beside later commands, if it does
+	Site    cgroup.Site // where its cgroup can be made
+	Network bool        // it has asked for the host's network, whether or not the fence has a choice
+	Service string      // the name under which it goes on beside later commands, if it does
 }
 
 // A request runs a command. With no command it stops the running one, if any.

@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"syscall"
 
+	"github.com/legate-ci/legate/legs/internal/cgroup"
 	"github.com/legate-ci/legate/legs/internal/fence"
 	"github.com/legate-ci/legate/legs/internal/fence/registry"
 	"github.com/legate-ci/legate/legs/internal/proc"
@@ -41,7 +42,8 @@ type server struct {
 	done      chan bool // true if legate said goodbye
 	buffer    []byte
 	traits    fence.Traits
-	root      int // as [fence.Enforcer.Describe] gives it
+	root      int         // as [fence.Enforcer.Describe] gives it
+	site      cgroup.Site // once a job has had one
 
 	services *fence.Services // nil unless some are expected
 	kept     []*kept
@@ -85,6 +87,9 @@ func serve(enforcer fence.Enforcer, traits fence.Traits) {
 		case goodbye := <-s.done:
 			if enforcer.Release(!goodbye) == nil && !goodbye && !s.setup.Keep {
 				_ = tree.Remove(s.setup.Spec.Scratch) // legate was killed; recover is the second chance
+			}
+			if !goodbye {
+				s.site.Restore()
 			}
 			return
 		}
@@ -199,9 +204,10 @@ func (s *server) run(job Job) *reply {
 	if overhears {
 		overhearer.Starting(job.Command, s.outside.do)
 	}
-	exceeded := s.newMeter(job.Limits, &end.Exceeded)
-	exit, err := proc.Run(job.Command, proc.Parent{
-		Stop: s.fd, Reaper: true, Buffer: s.buffer, Spared: s.keepers(), Exceeded: exceeded,
+	var err error
+	s.site = job.Site
+	end.Exit, end.Exceeded, err = s.runLimited(job, proc.Parent{
+		Stop: s.fd, Reaper: true, Buffer: s.buffer, Spared: s.keepers(),
 		Output: func(fd int, p []byte) error {
 			if overhears {
 				overhearer.Overhear(p)
@@ -209,9 +215,6 @@ func (s *server) run(job Job) *reply {
 			return s.queue(&reply{Stream: fd, Output: p})
 		},
 	})
-	if end.Exit = exit; exceeded != nil && exit.Cause != proc.OverLimit {
-		exceeded(nil) // what it wrote since the last reading
-	}
 	return s.collect(end, err)
 }
 

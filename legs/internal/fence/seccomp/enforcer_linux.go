@@ -26,6 +26,7 @@ import (
 // An enforcer is the warden's side of the fence.
 type enforcer struct {
 	none.Enforcer
+	fence.MemoryFiles
 	spec      fence.Spec
 	protected *watch.Set
 	inState   watch.Locator

@@ -13,6 +13,7 @@ import (
 	"github.com/legate-ci/legate/legs/internal/fence"
 	"github.com/legate-ci/legate/legs/internal/notify"
 	"github.com/legate-ci/legate/legs/internal/notify/reach"
+	"github.com/legate-ci/legate/legs/internal/tree"
 	"github.com/legate-ci/legate/watch/files"
 )
 
@@ -82,6 +83,7 @@ func (e *enforcer) judge(call *notify.Call, c notify.FileCall) notify.Answer {
 	if c.Op == 0 || onlyReads(c) {
 		return notify.Continue
 	}
+	e.BeforeWrite(func() bool { return c.MayStore() && tree.InMemory(c.Path.Name) })
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	ends := []notify.Path{c.Path}

@@ -48,6 +48,7 @@ type World struct {
 
 	log fence.Log
 
+	fence.MemoryFiles
 	hearing
 	backings      map[uint64]backing // by the number of the mount
 	standIns      map[string]bool    // other users' folders and files, which the view shows as this user's

@@ -105,6 +105,7 @@ func (w *World) hear(call *notify.Call) notify.Answer {
 	if c.Op == 0 {
 		return notify.Continue
 	}
+	w.BeforeWrite(func() bool { return c.MayStore() && w.inMemory(c.Path.Name) })
 	if w.catchUp(call, c) {
 		c, err = call.File()
 	}

@@ -1,0 +1,6 @@
+//go:build !linux
+
+package tree
+
+// InMemory is not known here.
+func InMemory(string) bool { return false }
