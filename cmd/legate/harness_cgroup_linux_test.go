@@ -93,7 +93,11 @@ func inCgroup(args []string) error {
 		handed, _ := os.ReadFile(dir + "/cgroup.subtree_control")
 		left = slices.Concat(left, tree[1:], strings.Fields(string(handed)))
 		for _, dir := range slices.Backward(tree) {
-			errs = append(errs, os.Remove(dir))
+			err := os.Remove(dir)
+			for giveUp := time.Now().Add(patience); errors.Is(err, unix.EBUSY) && time.Now().Before(giveUp); err = os.Remove(dir) {
+				time.Sleep(time.Millisecond) // a process that is dying is no longer listed
+			}
+			errs = append(errs, err)
 		}
 	}
 	if fmt.Println("left in the cgroup:", left); errors.Join(errs...) == nil {
