@@ -33,7 +33,7 @@ func mutants() []mutant {
 		{"rule/dry-run-is-original", "legs/decide.go", "case f.dryRun && !f.neverOriginal:", "case false:", routing},
 		{"rule/otherwise-the-copy", "legs/decide.go", "case f.dryRun && !f.neverOriginal:", "case f.namesSubject:", routing},
 
-		{"watch/after-each-leg", "gate/internal/engine/guard.go", "changes, err := g.watch.Check()", "changes, err := []watch.Change(nil), error(nil)", scripted("gate/watch")},
+		{"watch/after-each-leg", "gate/internal/engine/guard.go", "changes, err := check()", "changes, err, _ := []watch.Change(nil), error(nil), check", scripted("gate/watch")},
 		{"restore/at-all", "gate/internal/engine/guard.go", "restoration := g.watch.Restore()", "restoration := watch.Restoration{}", scripted("gate/discriminator")},
 		{"restore/mode", "watch/internal/restore/metadata.go", "err = r.chmod(was, was.Perm())", "err = nil", suspect{"./watch", "^TestRestoreAll$"}},
 		{"restore/mtime", "watch/internal/restore/metadata.go", "err = fsys.SetMtime(at, was.Name, was.Mtime)", "_ = at", suspect{"./watch", "^TestRestoreAll$"}},
