@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -54,6 +55,7 @@ type soak struct {
 	dir, fence, mounts string
 	before             map[string]treeStamp // of live and data
 	ownNetwork         bool
+	cgroups            []string // the test's own, if it has any
 	failures           int
 	output             bytes.Buffer
 }
@@ -82,6 +84,28 @@ func isolate(t *testing.T) bool {
 		t.Fatal(err)
 	}
 	return true
+}
+
+// enterCgroups moves the test's thread, and so all that it starts, to new cgroups
+// below its own. Only version 1 lets a thread do that.
+func (s *soak) enterCgroups() {
+	if err := probeCgroup("cgroup1"); err != nil {
+		s.Logf("cgroups are not counted, since the test cannot have its own: %v", err)
+		return
+	}
+	enter := func(dir string) error { return os.WriteFile(dir+"/tasks", []byte("0"), 0) }
+	for _, own := range ownCgroups() {
+		dir := fmt.Sprint(own, "/soak-", unix.Gettid())
+		s.must(os.Mkdir(dir, 0o755))
+		s.Cleanup(func() {
+			s.must(enter(own))
+			for _, dir := range slices.Backward(awaitEmpty(dir)) {
+				_ = os.Remove(dir) // one that holds a dying process stays, empty
+			}
+		})
+		s.must(enter(dir))
+		s.cgroups = append(s.cgroups, dir)
+	}
 }
 
 func (s *soak) makeFolder() {
@@ -197,6 +221,10 @@ func (s *soak) lostOrLeftAfter(grace time.Duration) error {
 	note(helpers != nil, "wardens or keepers are left: %s", describeProcesses(helpers))
 	sockets := s.sockets()
 	note(sockets != "", "sockets are left:\n%s", sockets)
+	for _, dir := range s.cgroups {
+		below, _ := filepath.Glob(dir + "/*/tasks")
+		note(below != nil, "cgroups are left: %s", below)
+	}
 	mounts := readText("/proc/thread-self/mountinfo")
 	note(mounts != s.mounts, "the mounts differ:\n%s", diff.Diff(s.mounts, mounts))
 	live, state := s.changes("live"), s.changes("data")

@@ -79,6 +79,7 @@ func TestSoak(t *testing.T) {
 			need(t, fence, "setsid", "busybox")
 			t.Parallel()
 			s := &runSoak{soak: newSoak(t, fence), random: rand.New(rand.NewPCG(seed, 0)), counts: map[string]int{}}
+			s.enterCgroups()
 			for _, gate := range []soakGate{{false, true, harmless}, {true, true, harmful}, {true, false, harmless}, {false, false, harmful}} {
 				start := time.Now()
 				if s.must(s.round(gate, 10*patience)); s.kills > 0 {
@@ -239,6 +240,7 @@ func TestSoakChecks(t *testing.T) {
 		t.Run(fence, func(t *testing.T) {
 			need(t, fence, "setsid", "busybox")
 			s := &runSoak{soak: newSoak(t, fence)}
+			s.enterCgroups()
 			gate := soakGate{true, false, staged("bin/pause") + " marks"}
 			cmd, ended := s.start(gate)
 			for _, err := os.Stat(s.dir + "/marks/paused"); err != nil; _, err = os.Stat(s.dir + "/marks/paused") {
@@ -253,6 +255,9 @@ func TestSoakChecks(t *testing.T) {
 			if s.ownNetwork {
 				s.must(unix.Mount("tmpfs", s.dir+"/live/tree/deep", "tmpfs", 0, ""))
 				want = append(want, "sockets are left", "the mounts differ", "the live files differ")
+			}
+			if s.cgroups != nil {
+				want = append(want, "cgroups are left")
 			}
 			found := cmp.Or(s.lostOrLeftAfter(0), errors.New("nothing"))
 			for _, text := range want {

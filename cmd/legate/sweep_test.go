@@ -70,7 +70,9 @@ func (s *sweep) failEach(errno unix.Errno, prepare func(*sweep)) {
 			}
 			return
 		}
-		codes[code]++
+		if codes[code]++; n%200 == 0 {
+			s.Logf("at operation %d", n)
+		}
 	}
 }
 
