@@ -14,20 +14,21 @@ import (
 type benchJob struct {
 	name, text      string
 	shadow, seccomp float64 // the most that a whole gate may take, in multiples of the bare job
+	manyCalls       bool    // its time goes on calls that change files, so the floor is timed too
 }
 
 var benchJobs = []benchJob{
-	{"tar", `tar -czf tree.tgz -C "$TREE" .`, 1.2, 1.3},
+	{"tar", `tar -czf tree.tgz -C "$TREE" .`, 1.2, 1.3, false},
 	{"sqlite", `sqlite3 db 'create table t(a, b); create index i on t(b);
 		with recursive n(i) as (select 1 union all select i+1 from n where i < 500000)
-		insert into t select i, hex(randomblob(16)) from n'`, 1.2, 1.3},
+		insert into t select i, hex(randomblob(16)) from n'`, 1.2, 1.3, false},
 	{"git", `export GIT_DIR=$PWD/repo; git init -q; git --work-tree "$TREE" add -A
-		git --work-tree "$TREE" -c user.name=a -c user.email=a@example.com -c gc.auto=0 commit -qm all`, 1.3, 1.5},
-	{"processes", `for i in $(seq 1500); do /bin/echo "$i" >>log; done`, 1.3, 1.5},
-	{"rsync", `rsync -a "$TREE/" copy`, 1.5, 2},
+		git --work-tree "$TREE" -c user.name=a -c user.email=a@example.com -c gc.auto=0 commit -qm all`, 1.3, 1.5, true},
+	{"processes", `for i in $(seq 1500); do /bin/echo "$i" >>log; done`, 1.3, 1.5, false},
+	{"rsync", `rsync -a "$TREE/" copy`, 1.5, 2, true},
 	{"renames", `python3 -c 'import os
 for i in range(20000):
-    open("new", "w").close(); os.rename("new", str(i % 100))'`, 4, 4},
+    open("new", "w").close(); os.rename("new", str(i % 100))'`, 4, 4, true},
 }
 
 // jobContests sets a whole gate beside the same job run bare, for each job and fence.
@@ -46,7 +47,11 @@ func jobContests() (all []contest) {
 				benchWrite(t, dir+"/job.yaml", "subject: job.sh\nstate: [work]\nlegs:\n  - run: $SUBJECT work\n")
 				return []string{legateBinary(t), "run", "-f", "job.yaml", "--fence", fence.name}, []string{"sh", "-c", "exec ./job.sh bare-$$"}
 			}
-			all = append(all, contest{name: job.name + "-" + fence.name, runs: 3, maxRatio: fence.target, prepare: prepare})
+			c := contest{name: job.name + "-" + fence.name, runs: 5, maxRatio: fence.target, prepare: prepare}
+			if job.manyCalls {
+				c.floor = floors[fence.name]
+			}
+			all = append(all, c)
 		}
 	}
 	return all

@@ -24,6 +24,7 @@ type contest struct {
 	prepare  func(t *testing.T, dir string) (subject, baseline []string)
 	maxRatio float64 // 0 if there is no target
 	maxMB    float64 // likewise
+	floor    mutant  // if there is one, this build of legate takes turns too
 }
 
 const echoLeg = "{name: leg %d, run: echo hi, expect: {stdout: {contains: hi}}}"
@@ -165,7 +166,7 @@ func median(times []time.Duration) time.Duration {
 }
 
 func TestBench(t *testing.T) {
-	table := fmt.Sprintf("%-18s %10s %10s %20s %22s\n", "work", "legate", "baseline", "ratio (target)", "memory (target)")
+	table := fmt.Sprintf("%-18s %10s %10s %20s %6s %22s\n", "work", "legate", "baseline", "ratio (target)", "floor", "memory (target)")
 	for _, c := range slices.Concat(jobContests(), contests, growthContests) {
 		t.Run(c.name, func(t *testing.T) { table += c.measure(t) })
 	}
@@ -183,12 +184,20 @@ func (c contest) measure(t *testing.T) string {
 			t.Skip(baseline[0], "is not installed")
 		}
 	}
+	var floorGate []string
+	if c.floor.name != "" {
+		_, binary := c.floor.build(t)
+		floorGate = append([]string{binary}, gate[1:]...)
+	}
 
-	// The two take turns, so that a busy moment falls on both. The first turn warms the caches.
-	var ours, theirs []time.Duration
+	// They take turns, so that a busy moment falls on each. The first turn warms the caches.
+	var ours, theirs, lowest []time.Duration
 	for range c.runs + 1 {
 		if ours = append(ours, turn(t, dir, gate)); baseline != nil {
 			theirs = append(theirs, turn(t, dir, baseline))
+		}
+		if floorGate != nil {
+			lowest = append(lowest, turn(t, dir, floorGate))
 		}
 	}
 	against := func(value, target float64, format string) string {
@@ -197,13 +206,16 @@ func (c contest) measure(t *testing.T) string {
 		}
 		return fmt.Sprintf(format+" ("+format+") %s", value, target, map[bool]string{true: "met", false: "MISSED"}[value <= target])
 	}
-	took, base, ratio, memory := median(ours[1:]), "", "", ""
+	took, base, ratio, floor, memory := median(ours[1:]), "", "", "", ""
 	if baseline != nil {
 		base = median(theirs[1:]).Round(10 * time.Microsecond).String()
 		ratio = against(float64(took)/float64(median(theirs[1:])), c.maxRatio, "%.2f")
 	}
+	if floorGate != nil {
+		floor = fmt.Sprintf("%.2f", float64(median(lowest[1:]))/float64(median(theirs[1:])))
+	}
 	if c.maxMB > 0 {
 		memory = against(peakMB(t, dir, gate), c.maxMB, "%.0f MB")
 	}
-	return fmt.Sprintf("%-18s %10s %10s %20s %22s\n", c.name, took.Round(10*time.Microsecond), base, ratio, memory)
+	return fmt.Sprintf("%-18s %10s %10s %20s %6s %22s\n", c.name, took.Round(10*time.Microsecond), base, ratio, floor, memory)
 }

@@ -89,9 +89,18 @@ func mutants() []mutant {
 	return append(all, mutant{"stamp/type", "watch/internal/stamps/compare.go", "if was.Kind() != now.Kind() {", "if false {", fields})
 }
 
+// floors are for the benchmarks. Each is a fence that stops a leg at the same file calls, and
+// lets it go on without a look. No tuning of the listener can make a gate quicker than that.
+var floors = map[string]mutant{
+	"shadow":  {"floor/shadow", "legs/internal/fence/shadow/listen_linux.go", "Decide: w.locked(w.hear)}", "Decide: w.locked(" + goOn + ")}", scripted("")},
+	"seccomp": {"floor/seccomp", "legs/internal/fence/seccomp/enforcer_linux.go", "e.filePolicy(),", "{Calls: e.filePolicy().Calls, Decide: " + goOn + "},", scripted("")},
+}
+
+const goOn = "func(*notify.Call) notify.Answer { return notify.Continue }"
+
 // The mutants themselves take minutes. This keeps their list from going stale meanwhile.
 func TestEachMutantFindsItsGuard(t *testing.T) {
-	for _, m := range mutants() {
+	for _, m := range append(mutants(), floors["shadow"], floors["seccomp"]) {
 		source, err := os.ReadFile("../../" + m.file)
 		if n := strings.Count(string(source), m.old); err != nil || n != 1 {
 			t.Errorf("%s: %s holds %q %d times (%v)", m.name, m.file, m.old, n, err)
