@@ -65,8 +65,8 @@ func (s *sweep) failEach(errno unix.Errno, prepare func(*sweep)) {
 			prepare(s)
 		}
 		if f.hit == "" {
-			if s.Logf("%d operations; by exit code: %v", n-1, codes); codes[3] == 0 {
-				s.Error("no fault made the command incomplete")
+			if s.Logf("%d operations; by exit code: %v", n-1, codes); codes[s.code] == n-1 {
+				s.Error("no fault changed the command's exit code")
 			}
 			return
 		}
