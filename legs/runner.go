@@ -270,18 +270,27 @@ func (r *Runner) Gaps(listing bool) (notes []string) {
 
 // Close takes the fence down, and removes the runner's folder unless the scratch is kept.
 func (r *Runner) Close() error {
-	defer r.cgroups.close()
+	wait, err := r.Dismiss()
+	wait()
+	return err
+}
+
+// Dismiss is Close, but leaves it to the caller to wait while the kernel takes the fence down.
+func (r *Runner) Dismiss() (wait func(), err error) {
 	r.stubs.Close()
 	if r.config.Services {
 		_, _ = r.StopServices() // a caller who cares how they end has stopped them
 		r.serviceStubs.Close()
 	}
 	awaitWarden := r.warden.Dismiss() // its legs have been killed, so no removal need wait for it
-	defer awaitWarden()
+	wait = func() {
+		awaitWarden()
+		r.cgroups.close()
+	}
 	removed := make(chan error)
 	go func() { removed <- tree.Remove(r.fenceDir()) }()
 	if r.config.Scratch.keep {
-		return <-removed
+		return wait, <-removed
 	}
-	return errors.Join(tree.Remove(r.home), <-removed)
+	return wait, errors.Join(tree.Remove(r.home), <-removed)
 }

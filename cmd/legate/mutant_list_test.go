@@ -44,7 +44,7 @@ func mutants() []mutant {
 		{"fence/shadow-network", "legs/internal/fence/shadow/network_linux.go", "func (w *World) Isolate() (err error) {", "func (*World) Isolate() error { return nil }\nfunc (w *World) _() (err error) {", scripted("fence/network")},
 		{"fence/shadow-capabilities", "legs/internal/fence/shadow/enter_linux.go", "limitChildren(w.plan.Keep)", "limitChildren(1<<63 - 1)", scripted("fence/privileges")},
 		{"fence/descriptors", "legs/internal/warden/serve.go", "proc.WithholdDescriptors(), ", "", scripted("fence/descriptors")},
-		{"fence/warden-survives", "legs/internal/warden/serve.go", "proc.SurviveSignals()", "", scripted("fence/supervisor_signalled")},
+		{"fence/warden-survives", "legs/internal/warden/serve.go", "s.spare <- proc.SurviveSignals", "", scripted("fence/supervisor_signalled")},
 		{"fence/landlock", "legs/internal/fence/landlock/landlock.go", "return confine(append(slices.Clip(e.spec.Writable), e.spec.Home), e.spec.Scratch)", "return nil", scripted("fence/ways_to_write/^open$/landlock")},
 		{"fence/landlock-truncation", "legs/internal/fence/landlock/landlock_linux.go", " | unix.LANDLOCK_ACCESS_FS_TRUNCATE", "", scripted("fence/ways_to_write/^truncate$/landlock")},
 		{"fence/none-only-by-name", "gate/internal/engine/fence.go", " && liveStateExists {", " && false {", scripted("fence/auto")},

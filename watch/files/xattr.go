@@ -49,16 +49,17 @@ func readXattrs(list func([]byte) (int, error), get func(string, []byte) (int, e
 	return Xattrs(strings.Join(pairs, " ")), err
 }
 
-// sized asks get for the size and then the bytes, again if they grew meanwhile.
+// sized has get fill a buffer. If that is too small it asks for the size, again if that grew meanwhile.
 func sized(get func([]byte) (int, error)) ([]byte, error) {
+	size := 128 // enough for most
 	for range 8 {
-		n, err := get(nil)
-		if n <= 0 {
-			return nil, err
-		}
-		buf := make([]byte, n)
-		if n, err = get(buf); !errors.Is(err, unix.ERANGE) {
+		buf := make([]byte, size)
+		n, err := get(buf)
+		if !errors.Is(err, unix.ERANGE) {
 			return buf[:max(n, 0)], err
+		}
+		if size, err = get(nil); size <= 0 {
+			return nil, err
 		}
 	}
 	return nil, unix.ERANGE

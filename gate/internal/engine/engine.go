@@ -27,6 +27,7 @@ import (
 // the running leg; the watch, any restore and the report still follow.
 func Run(ctx context.Context, g *config.Gate, opts config.Options) *reports.Report {
 	r := newRun(g, opts)
+	defer r.awaitFence()
 	r.Fail(r.begin(true))
 	r.Fail(r.clearReports()) // only now, since --failed reads the last report
 	r.steps(ctx,
@@ -138,6 +139,13 @@ func (r *run) finish() {
 	}
 	if r.asking != nil {
 		r.Environment = r.asking.Wait()
+	}
+}
+
+// awaitFence returns once nothing is left of the last fence.
+func (r *run) awaitFence() {
+	if r.shared != nil {
+		r.shared.Wait()
 	}
 }
 

@@ -37,6 +37,7 @@ func runLegs(ctx context.Context, r *run) error {
 		var suffix string
 		if n > 1 {
 			suffix = fmt.Sprintf("-round-%d", n)
+			r.shared.Wait()
 			r.shared = r.newWorkspace(r.Candidate, workspace.Shared+suffix)
 		}
 		s.round(ctx, suffix)
@@ -155,7 +156,11 @@ func (r *run) close(w *workspace.Workspace) {
 		}
 		r.mu.Unlock()
 	}
-	if err := w.Close(); err != nil {
+	if err := w.Dismiss(); err != nil {
 		r.Warnf("a sandbox could not be removed: %v", err)
+	}
+	// The kernel takes milliseconds to remove a layer's namespaces. The last ones can go while the report is written.
+	if w != r.shared || !r.Fence.Traits().HasLayer {
+		w.Wait()
 	}
 }

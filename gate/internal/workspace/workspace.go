@@ -67,6 +67,7 @@ type Workspace struct {
 
 	traits legs.Traits  // of the fence
 	runner *legs.Runner // nil unless the fence stands
+	wait   func()       // for the end of a fence that was dismissed
 	routes routes
 	build  func() error // builds the sandbox, once for each time that the fence is raised
 
@@ -208,10 +209,24 @@ func (w *Workspace) Evidence() ([]rewrite.Evidence, error) {
 
 // Close takes the fence down and removes the sandbox. It may be called twice.
 func (w *Workspace) Close() error {
+	defer w.Wait()
+	return w.Dismiss()
+}
+
+// Dismiss is Close, but the fence may still be coming down until [Workspace.Wait] returns.
+func (w *Workspace) Dismiss() (err error) {
 	defer w.closeRoutes()
-	runner := w.runner
-	if w.runner = nil; runner == nil {
-		return nil
+	if runner := w.runner; runner != nil {
+		w.runner = nil
+		w.wait, err = runner.Dismiss()
 	}
-	return runner.Close()
+	return err
+}
+
+// Wait returns once a fence that was dismissed is gone.
+func (w *Workspace) Wait() {
+	if wait := w.wait; wait != nil {
+		w.wait = nil
+		wait()
+	}
 }

@@ -100,13 +100,15 @@ func serve(enforcer fence.Enforcer, traits fence.Traits) {
 // gateway's sockets, if there are any, go with the greeting.
 func (s *server) prepare() error {
 	handedOver := s.greeting()
-	isolated := s.spare.begin(s.enforcer.Isolate) // slow, and needs no setup
-	proc.SurviveSignals()                         // one that is meant for legate must not end the only process that can clean up
+	// A signal that is meant for legate must not end the only process that can clean up.
+	// The spare thread sees to that before it enters the fence, and so before any leg.
+	s.spare <- proc.SurviveSignals
 	err := errors.Join(proc.WithholdDescriptors(), proc.AdoptOrphans())
 	s.greeting() // the files to hold, which are never closed
 	if gone := s.receive(&s.setup); gone != nil {
 		return gone
 	}
+	isolated := s.spare.begin(s.enforcer.Isolate) // not sooner, while legate needs the processor to admit the subject
 	if s.setup.Spec.Services {
 		s.services = &fence.Services{}
 	}

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -40,7 +41,7 @@ type World struct {
 	listenErr error    // why legs' calls are not heard, if they are not
 	net       network
 	reach     reach.Network
-	pids      pidRange
+	pids      func() pidRange
 	numbered  bool // legs' processes have numbers from pids
 
 	mounted chan struct{} // closed once the view is whole, or known to be broken
@@ -64,7 +65,7 @@ func (Fence) Enforcer() fence.Enforcer {
 // Configure takes the plan, and the copies of mounts that [Fence.Launch] made.
 func (w *World) Configure(spec fence.Spec, handover fence.Handover) error {
 	w.plan.Spec, w.stage, w.root = spec, spec.Private, spec.Private+"/root"
-	w.reach.Log, w.reach.Root, w.reach.Spec, w.pids = &w.log, w.root, spec, unusedPIDs()
+	w.reach.Log, w.reach.Root, w.reach.Spec, w.pids = &w.log, w.root, spec, sync.OnceValue(unusedPIDs)
 	w.reach.Services = reach.Services{Services: handover.Services, Root: w.root, Traits: Fence{}.Traits()}
 	if err := wire.Read(bytes.NewReader(handover.Data), &w.plan.rights); err != nil {
 		return err

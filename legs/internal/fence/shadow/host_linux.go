@@ -148,8 +148,11 @@ func (w *World) mayAdd(c *caller, s *spot) func() unix.Errno {
 
 func (w *World) mayRemove(c *caller, s *spot, asFolder bool) func() unix.Errno {
 	return func() unix.Errno {
-		folder, _ := files.Fstat(s.dir)
-		guarded := folder.Mode&unix.S_ISVTX != 0 && !w.owns(c, s.Name, s.Stamp) && !w.owns(c, path.Dir(s.Name), folder)
+		var guarded bool
+		if !w.owns(c, s.Name, s.Stamp) {
+			folder, _ := files.Fstat(s.dir)
+			guarded = folder.Mode&unix.S_ISVTX != 0 && !w.owns(c, path.Dir(s.Name), folder)
+		}
 		return first(w.mayAdd(c, s), when(guarded, unix.EPERM), when(asFolder && !s.IsDir(), unix.ENOTDIR), when(!asFolder && s.IsDir(), unix.EISDIR))
 	}
 }

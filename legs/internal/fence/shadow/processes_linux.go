@@ -57,7 +57,7 @@ func unusedPIDs() pidRange {
 // numberProcesses makes the namespace count on from the start of the range. The view's /proc must not be sealed yet.
 func (w *World) numberProcesses() {
 	// Where the kernel has no such knob, a clash is noted when a leg meets one.
-	w.numbered = os.WriteFile(w.root+"/proc/sys/kernel/ns_last_pid", []byte(strconv.Itoa(int(w.pids[0]))), 0) == nil
+	w.numbered = os.WriteFile(w.root+"/proc/sys/kernel/ns_last_pid", []byte(strconv.Itoa(int(w.pids()[0]))), 0) == nil
 }
 
 // signals is the policy that answers for the host's processes. Calls about the legs' own
@@ -66,7 +66,7 @@ func (w *World) signals() notify.Policy {
 	policy := reach.Signals{Log: &w.log, Root: w.root, Services: w.reach.Services, Host: hostProcess}.Policy()
 	for i, m := range policy.Calls {
 		if m.Name != "pidfd_send_signal" {
-			policy.Calls[i].Outside = w.pids
+			policy.Calls[i].Outside = w.pids()
 		}
 	}
 	decide := policy.Decide
