@@ -9,7 +9,6 @@ require (
 	github.com/dustin/go-humanize v1.1.0
 	github.com/elastic/go-seccomp-bpf v1.6.0
 	github.com/google/go-cmp v0.7.0
-	github.com/hashicorp/go-envparse v0.1.0
 	github.com/hbollon/go-edlib v1.8.0
 	github.com/hiddeco/sshsig v0.2.0
 	github.com/moby/profiles/seccomp v0.3.0

@@ -1,8 +1,8 @@
 // Package envfile reads files of KEY=value lines, as cron and systemd do: no shell
 // runs, and no variable is expanded.
 //
-// A library reads the names. It cannot read the values: it takes one line at a time,
-// cuts pass#word short, and reads JSON's escapes where systemd and shells have their own.
+// A value that starts with a quote is one word of the shell's, and a shell parser reads it.
+// Any other is no shell text, as in OPTS=-a -b or NAME=O'Neil, and is the rest of its line.
 package envfile
 
 import (
@@ -11,35 +11,17 @@ import (
 	"io"
 	"maps"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
 
-	"github.com/hashicorp/go-envparse"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/syntax"
 )
 
 const maxSize = 1 << 20
-
-const (
-	singleQuoted = `'[^']*'`
-	doubleQuoted = `"(?:[^"\\]|\\(?s:.))*"`
-	escaped      = `\\(?s:.)`
-	lineEnd      = `(?:[ \t]+#.*|[ \t]*)(?:\n|$)` // with any comment
-)
-
-var (
-	// These two match a value, and the rest of its last line. Quotes count only if it starts with one.
-	quotedValue = regexp.MustCompile(`^[ \t]*((?:` + singleQuoted + `|` + doubleQuoted + `|` + escaped + `|[^\s'"\\])+)` + lineEnd)
-	plainValue  = regexp.MustCompile(`^((?:` + escaped + `|[^\\\n]|\\$)*?)` + lineEnd)
-
-	quotedPart    = regexp.MustCompile(singleQuoted + `|` + doubleQuoted + `|` + escaped)
-	inQuotes      = strings.NewReplacer("\\\n", "", `\\`, `\`, `\"`, `"`, `\$`, `$`, "\\`", "`")
-	outsideQuotes = strings.NewReplacer("\\\n", "", `\\`, `\\`)
-	lineBreaks    = strings.NewReplacer("\r\n", "\n", "\r", "\n")
-)
 
 // Read returns a file's variables as sorted NAME=value pairs. No error holds a value.
 // After a bad line it returns those of the others too, so that they can be kept out of the report.
@@ -56,15 +38,24 @@ func Read(path string) (env []string, err error) {
 		return nil, fmt.Errorf("%s is not a regular file of at most 1 MiB", path)
 	}
 
-	values, text := map[string]string{}, lineBreaks.Replace(string(data))
+	// The shell's parser must find nothing to expand, so three characters that Unicode keeps
+	// for a program's own use stand in for those that start an expansion, unless escaped.
+	hide := strings.NewReplacer("\r\n", "\n", "\r", "\n", `\\`, `\\`, `\$`, `\$`, "\\`", "\\`", "$", "\ufdd0", "`", "\ufdd1", "{", "\ufdd2")
+	reveal := strings.NewReplacer("\ufdd0", "$", "\ufdd1", "`", "\ufdd2", "{")
+
+	values, text := map[string]string{}, hide.Replace(string(data))
 	for number := 1; text != ""; {
 		name, value, rest, bad := parse(text)
+		read := text[:len(text)-len(rest)]
+		if bad == nil && name != "" && strings.ContainsRune(read, 0) {
+			bad = errors.New("the value holds a zero byte")
+		}
 		if bad != nil && err == nil {
 			err = fmt.Errorf("%s:%d: %w", path, number, bad)
 		} else if bad == nil && name != "" {
-			values[name] = value
+			values[name] = reveal.Replace(value)
 		}
-		number, text = number+strings.Count(text[:len(text)-len(rest)], "\n"), rest
+		number, text = number+strings.Count(read, "\n"), rest
 	}
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		env = append(env, name+"="+values[name])
@@ -76,44 +67,55 @@ func Read(path string) (env []string, err error) {
 // lines, and returns what follows it. The name is empty if the line has none.
 func parse(text string) (name, value, rest string, err error) {
 	line, rest, _ := strings.Cut(text, "\n")
-	if strings.IndexAny(strings.TrimSpace(line), "#;") == 0 {
+	if line = strings.TrimSpace(line); line == "" || line[0] == '#' || line[0] == ';' {
 		return "", "", rest, nil
+	} else if !strings.Contains(line, "=") {
+		return "", "", rest, errors.New("missing =")
 	}
-	if equals := strings.IndexByte(line, '='); equals >= 0 {
-		line = line[:equals+1]
+	name, text, _ = strings.Cut(text, "=")
+	name = strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(name), "export "))
+	if !syntax.ValidName(strings.ReplaceAll(name, ".", "_")) {
+		return "", "", rest, errors.New("a name is made of letters, digits, _ and dots, and starts with no digit")
 	}
-	parsed, err := envparse.Parse(strings.NewReader(line))
-	if cause, ok := errors.AsType[*envparse.ParseError](err); ok {
-		err = cause.Err
+	if start := strings.TrimLeft(text, " \t"); strings.HasPrefix(start, `"`) || strings.HasPrefix(start, "'") {
+		value, after, err := quoted(start)
+		if err != nil {
+			after = rest
+		}
+		return name, value, after, err
 	}
-	for name = range parsed {
-	}
-	if name == "" {
-		return "", "", rest, err
-	}
-	text = text[len(line):]
-	var match []string
-	if start := strings.TrimLeft(text, " \t"); !strings.HasPrefix(start, `"`) && !strings.HasPrefix(start, "'") {
-		match = plainValue.FindStringSubmatch(text)
-		value = strings.TrimLeft(outsideQuotes.Replace(match[1]), " \t")
-	} else if match = quotedValue.FindStringSubmatch(text); match != nil {
-		value = quotedPart.ReplaceAllStringFunc(match[1], unquote)
-	} else {
-		return "", "", rest, fmt.Errorf("unmatched %c, or more words follow the closing one", start[0])
-	}
-	if strings.ContainsRune(value, 0) {
-		err = errors.New("the value holds a zero byte")
-	}
-	return name, value, text[len(match[0]):], err
+	value, rest = plain(text)
+	return name, value, rest, nil
 }
 
-// unquote returns what a match of quotedPart stands for.
-func unquote(part string) string {
-	switch part[0] {
-	case '\'':
-		return part[1 : len(part)-1]
-	case '"':
-		return inQuotes.Replace(part[1 : len(part)-1])
+// quoted reads a word, and returns what follows the line on which it ends.
+func quoted(text string) (value, rest string, err error) {
+	for word, err := range syntax.NewParser(syntax.Variant(syntax.LangPOSIX)).WordsSeq(strings.NewReader(text)) {
+		if cause, ok := errors.AsType[syntax.ParseError](err); ok && strings.Contains(cause.Text, "UTF-8") {
+			return "", "", errors.New("a value in quotes must be UTF-8")
+		} else if err == nil {
+			if more, rest := plain(text[word.End().Offset():]); more == "" {
+				fields, err := expand.Fields(&expand.Config{}, word)
+				return strings.Join(fields, ""), rest, err
+			}
+		}
+		break
 	}
-	return strings.TrimSuffix(part[1:], "\n")
+	return "", "", fmt.Errorf("unmatched %c, or more words follow the closing one", text[0])
+}
+
+// plain reads up to a comment or the end of a line, and returns what follows that line. A backslash at the end joins the next.
+func plain(text string) (value, rest string) {
+	var parts []string
+	for joined := true; joined; {
+		var line string
+		line, text, joined = strings.Cut(text, "\n")
+		if comment := strings.Index(strings.ReplaceAll(line, "\t", " "), " #"); comment >= 0 {
+			line, joined = line[:comment], false
+		} else if joined = joined && (len(line)-len(strings.TrimRight(line, `\`)))%2 == 1; joined {
+			line = line[:len(line)-1]
+		}
+		parts = append(parts, line)
+	}
+	return strings.Trim(strings.Join(parts, ""), " \t"), text
 }
