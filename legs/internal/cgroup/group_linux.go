@@ -168,11 +168,20 @@ func (g *Group) Hit() (hit Ceilings) {
 	if g.memory != "" && g.ranOut() {
 		hit.Memory = g.ceilings.Memory
 	}
-	// Which of the two counts a refusal depends on the kernel.
-	if g.pids != "" && total(g.pids+"/pids.events", "max")+total(g.pids+legLeaf+"/pids.events", "max") > 0 {
+	if g.pids != "" && g.refused() {
 		hit.Tasks = g.ceilings.Tasks
 	}
 	return hit
+}
+
+// refused leaves out a refusal at another limit, such as a container's, if the kernel keeps a peak to tell it by.
+func (g *Group) refused() bool {
+	// Which of the two counts a refusal depends on the kernel.
+	if total(g.pids+"/pids.events", "max")+total(g.pids+legLeaf+"/pids.events", "max") == 0 {
+		return false
+	}
+	peak := number(g.pids + "/pids.peak")
+	return peak == 0 || peak >= g.ceilings.Tasks
 }
 
 // ranOut leaves out a kill for want of the host's memory, which is not the ceiling's doing.
