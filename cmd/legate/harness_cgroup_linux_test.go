@@ -126,7 +126,8 @@ func awaitEmpty(top string) (tree []string) {
 	return tree
 }
 
-// hog takes args[1] MiB of memory, MiB of shared memory that it does not map, or threads. It prints how far it gets.
+// hog takes args[1] MiB of memory, of shared memory that it does not map, or of page tables; or threads.
+// It prints how far it gets.
 func hog(args []string) error {
 	count, err := strconv.Atoi(args[1])
 	if err != nil {
@@ -149,6 +150,8 @@ func hog(args []string) error {
 			}
 			return errors.Join(err, unix.Close(fd))
 		}
+	case "tables":
+		take = takeTables
 	case "threads":
 		take = func() error {
 			locked := make(chan error)
@@ -170,6 +173,21 @@ func hog(args []string) error {
 
 func takeMemory() error {
 	_, err := unix.Mmap(-1, 0, 1<<20, unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_POPULATE)
+	return err
+}
+
+// takeTables reads one page in each stretch that a table maps. All are the kernel's page of zeros.
+func takeTables() error {
+	time.Sleep(30 * time.Millisecond) // a job that starts processes or makes files takes them little by little
+	page := os.Getpagesize()
+	stretch := page / 8 * page
+	region, err := unix.Mmap(-1, 0, (1<<20)/page*stretch, unix.PROT_READ, unix.MAP_PRIVATE|unix.MAP_ANON)
+	_ = unix.Madvise(region, unix.MADV_NOHUGEPAGE) // a kernel may have no huge pages
+	for at := 0; at < len(region) && err == nil; at += stretch {
+		if region[at] != 0 {
+			err = errors.New("new memory is not empty")
+		}
+	}
 	return err
 }
 

@@ -38,6 +38,7 @@ func worldMutants() []mutant {
 		{"cgroup/killed", cgroup + "group_linux.go", `g.memory != "" && g.ranOut()`, "false", burst},
 		{"cgroup/refused", cgroup + "group_linux.go", "hit.Tasks = g.ceilings.Tasks", "", scripted("cgroup/threads")},
 		{"cgroup/other-limit", cgroup + "group_linux.go", "peak == 0 ||", "peak >= 0 ||", scripted("cgroup/other-limit")},
+		{"cgroup/kernel-memory", warden + "limits.go", "group.MakeRoom()", "", scripted("cgroup/kernel-memory")},
 		{"cgroup/threads", meter + "ceiling.go", "16*l.Processes + 4096", "l.Processes", ceiling},
 		{"cgroup/files-in-memory", warden + "limits.go", "group.SetMemory(m.CeilingWithFiles())", "", stored},
 		{"cgroup/removed", warden + "limits.go", "s.outside.do(group.Remove)", "error(nil)", scripted("cgroup/killed")},

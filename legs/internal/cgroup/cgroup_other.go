@@ -18,5 +18,6 @@ func (Site) Restore()            {}
 
 func (*Group) Start(_ *syscall.SysProcAttr, start func() error) error { return start() }
 func (*Group) SetMemory(int64)                                        {}
+func (*Group) MakeRoom()                                              {}
 func (*Group) Hit() Ceilings                                          { return Ceilings{} }
 func (*Group) Remove() error                                          { return nil }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -23,6 +24,8 @@ const (
 	legLeaf = "/leg"
 	// mostTasks is the highest ceiling that the kernel takes.
 	mostTasks = 1 << 22
+	// mostBytes is as good as no ceiling, and can still be added to.
+	mostBytes = 1 << 62
 )
 
 // A Group is the cgroup of one leg: under version 1, one for each controller.
@@ -30,6 +33,9 @@ type Group struct {
 	unified      bool
 	memory, pids string   // its folders, where it has that ceiling
 	ceilings     Ceilings // as they were first set
+
+	mu            sync.Mutex
+	allowed, room int64 // the ceiling on memory is now their sum
 
 	held []*os.File // the folders, locked so that no sweep takes them
 	// Opened here, since the thread that starts the leg is behind the fence: under version 2
@@ -49,7 +55,7 @@ func (s Site) New(ceilings Ceilings) *Group {
 		return nil
 	}
 	for range 3 { // a sweep can take a folder between its making and its locking
-		g := &Group{unified: s.Unified, ceilings: Ceilings{ceilings.Memory, min(ceilings.Tasks, mostTasks)}}
+		g := &Group{unified: s.Unified, ceilings: Ceilings{ceilings.Memory, min(ceilings.Tasks, mostTasks)}, allowed: ceilings.Memory}
 		if g.create(s, "/"+groupPrefix+rand.Text()[:12]) == nil {
 			return g
 		}
@@ -152,12 +158,36 @@ func (g *Group) SetMemory(bytes int64) {
 	if g.memory == "" {
 		return
 	}
-	value := strconv.FormatInt(bytes, 10)
-	if bytes == 0 {
-		value = "9223372036854775807" // which both versions take for no limit
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.allowed = cmp.Or(bytes, mostBytes)
+	_ = writeIfThere(g.memory+"/memory.swap.max", strconv.FormatInt(g.allowed, 10)) // files may go to swap, as they would have
+	g.raise()
+}
+
+// MakeRoom raises the ceiling on memory by what the kernel itself holds for the leg, such as stacks and
+// inodes, which no limit counts; and by as much again, to last until the next call. It is called outside the fence.
+func (g *Group) MakeRoom() {
+	if g.memory == "" {
+		return
 	}
-	// Files in memory may go to swap, as they would have. If a write fails, Hit says what came of it.
-	_ = writeIfThere(g.memory+"/memory.swap.max", value)
+	var held int64
+	if g.unified {
+		held = total(g.memory+"/memory.stat", "slab", "kernel_stack", "pagetables", "sock")
+	} else {
+		held = number(g.memory + "/memory.kmem.usage_in_bytes")
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if 2*held > g.room {
+		g.room = 2 * held
+		g.raise()
+	}
+}
+
+// raise writes the ceiling, in the order that version 1 demands. If a write fails, Hit says what came of it.
+func (g *Group) raise() {
+	value := strconv.FormatInt(g.allowed+g.room, 10)
 	_ = writeIfThere(g.memory+"/memory.memsw.limit_in_bytes", value)
 	_ = write(g.memory+memoryLimit(g.unified), value)
 }

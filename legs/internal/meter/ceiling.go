@@ -7,8 +7,8 @@ import (
 )
 
 // Ceilings are those of a cgroup that stops a runaway between two readings. The kernel
-// counts more than the limits do, so each leaves room: for the kernel's own memory and
-// some page cache, and for threads.
+// counts more than the limits do, so each leaves room: for some page cache and
+// the first of the kernel's own memory, and for threads.
 func (l Limits) Ceilings() (c cgroup.Ceilings) {
 	if 0 < l.Memory && l.Memory < vast {
 		c.Memory = l.Memory + l.Memory/4 + 16<<20

@@ -36,6 +36,7 @@ func (s *server) runLimited(job Job, parent proc.Parent) (exit proc.Exit, found 
 		outside(func() {
 			if found = m.Read(pids); found.Limit == "" && group != nil {
 				found = job.Limits.AtCeiling(group.Hit())
+				group.MakeRoom()
 			}
 		})
 		return found.Limit != ""
