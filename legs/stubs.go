@@ -96,7 +96,9 @@ func (r *Runner) stubFirstCommand(cmd *proc.Command, covers []fence.Cover) {
 		return
 	}
 	stubOf := func(path string) string {
-		if !filepath.IsAbs(path) {
+		if path == "" {
+			return ""
+		} else if !filepath.IsAbs(path) {
 			path = cmd.Dir + "/" + path
 		}
 		for _, step := range files.Follow(path).Visited {
@@ -108,9 +110,11 @@ func (r *Runner) stubFirstCommand(cmd *proc.Command, covers []fence.Cover) {
 	}
 	searched, _ := proc.Getenv(cmd.Env, "PATH")
 	program, _ := proc.Find(cmd.Argv[0], searched, cmd.Dir)
+	exec := stub.Exec{Path: program, Real: files.Resolve(program), Argv: cmd.Argv}
+	isApplet := func(c fence.Cover) bool { return filepath.Base(c.At) == exec.Applet() }
 	if standIn := stubOf(program); standIn != "" {
 		cmd.Argv = append([]string{standIn}, cmd.Argv[1:]...)
-	} else if stubOf(stub.Shebang(program)) != "" || stub.IsInterpreter(program) && stubOf(stub.Script(program, cmd.Argv[1:])) != "" {
+	} else if stubOf(stub.Shebang(program)) != "" || stubOf(exec.Script()) != "" || slices.ContainsFunc(covers, isApplet) {
 		// The stub cannot take its place, so a shell starts it, and the fence blocks that like any later call.
 		cmd.Argv = append([]string{"/bin/sh", "-c", `exec "$@"`, "sh", program}, cmd.Argv[1:]...)
 	}

@@ -2,7 +2,9 @@ package notify
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
+	"slices"
 
 	"golang.org/x/sys/unix"
 )
@@ -43,6 +45,21 @@ func (c *Call) Text(address uint64) (string, error) {
 		}
 	}
 	return "", unix.ENAMETOOLONG
+}
+
+// Argv reads the start of an exec's list of arguments: enough to hold a program's options and its first operands.
+func (c *Call) Argv(address uint64) (argv []string) {
+	const most = 32
+	var pointers [most * unix.SizeofPtr]byte
+	n, _ := c.Read(address, pointers[:]) // the list may end where memory does
+	for pointer := range slices.Chunk(pointers[:n-n%unix.SizeofPtr], unix.SizeofPtr) {
+		arg, err := c.Text(binary.NativeEndian.Uint64(pointer))
+		if err != nil { // as for the null pointer at the end
+			break
+		}
+		argv = append(argv, arg)
+	}
+	return argv
 }
 
 // Write copies p into the caller's memory.

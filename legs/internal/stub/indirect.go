@@ -14,16 +14,54 @@ var interpreters = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^(sh|[bd]?ash|[kz]sh|python|perl|ruby|node|php)[0-9.]*$`)
 })
 
-// IsInterpreter reports whether a program is one of the common ones that run a script given as an argument.
-func IsInterpreter(program string) bool { return interpreters().MatchString(filepath.Base(program)) }
+// An Exec is the start of a program. What the program takes itself for may hang on
+// any of its names: busybox, for one, starts its shell as /proc/self/exe, with "sh" in Argv[0].
+type Exec struct {
+	Path string // as it was given
+	Real string // with its links resolved
+	Argv []string
+}
 
-// Script returns the file that such a program would run with these arguments. It is
-// empty if an option says that what follows is code or a module.
-func Script(program string, args []string) string {
+func isMultiCall(program string) bool {
+	name := filepath.Base(program)
+	return name == "busybox" || name == "toybox"
+}
+
+// command returns the name that the program is called by, and its arguments. In "busybox sh FILE" that name is sh.
+func (e Exec) command() (name string, args []string) {
+	args = e.Argv
+	for len(args) > 0 && (name == "" || isMultiCall(name)) {
+		name, args = strings.TrimPrefix(filepath.Base(args[0]), "-"), args[1:] // a login shell's has the dash
+	}
+	return name, args
+}
+
+// Applet returns the command that a program of many, such as busybox, is asked to be. It is empty for any other program.
+func (e Exec) Applet() string {
+	if !isMultiCall(e.Real) {
+		return ""
+	}
+	name, _ := e.command()
+	return name
+}
+
+// Script returns the file that one of the common interpreters would run. It is empty for
+// any other program, and if an option says that what follows is code or a module.
+func (e Exec) Script() string {
+	called, args := e.command()
+	for _, name := range []string{called, filepath.Base(e.Path), filepath.Base(e.Real)} {
+		if interpreters().MatchString(name) {
+			return scriptAmong(name, args)
+		}
+	}
+	return ""
+}
+
+func scriptAmong(interpreter string, args []string) string {
 	withValue := []string{"-W", "-X", "-I", "-r"}
-	if name := filepath.Base(program); strings.HasPrefix(name, "python") {
+	if strings.HasPrefix(interpreter, "python") {
 		withValue = withValue[:2]
-	} else if strings.Contains(name, "sh") {
+	} else if strings.Contains(interpreter, "sh") {
 		withValue = nil
 	}
 	for i := 0; i < len(args); i++ {

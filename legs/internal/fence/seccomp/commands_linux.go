@@ -1,7 +1,6 @@
 package seccomp
 
 import (
-	"encoding/binary"
 	"errors"
 	"os"
 	"path/filepath"
@@ -34,7 +33,7 @@ func (e *enforcer) commandPolicy(stubs []fence.Cover) notify.Policy {
 }
 
 // stubbed returns the real command that an exec would run, if a stub stands for it: itself,
-// as an interpreter's script, or as a script's interpreter.
+// as an applet, as an interpreter's script, or as a script's interpreter.
 func stubbed(call *notify.Call, stubs []fence.Cover) (string, error) {
 	dir, args := int32(unix.AT_FDCWD), call.Args[:]
 	if call.Name == "execveat" {
@@ -52,10 +51,11 @@ func stubbed(call *notify.Call, stubs []fence.Cover) (string, error) {
 	if err != nil || !file.Exists() { // a search of PATH tries each folder
 		return "", nil
 	}
-	script, shebang := "", stub.Shebang(file.Name)
-	if stub.IsInterpreter(program) {
-		script = stub.Script(program, firstArguments(call, args[1]))
+	exec := stub.Exec{Path: program, Real: file.Name, Argv: call.Argv(args[1])}
+	if i := slices.IndexFunc(stubs, func(c fence.Cover) bool { return filepath.Base(c.At) == exec.Applet() }); i >= 0 {
+		return stubs[i].At, nil
 	}
+	script, shebang := exec.Script(), stub.Shebang(file.Name)
 	for _, name := range []string{script, shebang} {
 		if name == "" {
 			continue
@@ -66,21 +66,6 @@ func stubbed(call *notify.Call, stubs []fence.Cover) (string, error) {
 		}
 	}
 	return "", nil
-}
-
-// firstArguments returns enough of an exec's arguments to hold an interpreter's options and its script.
-func firstArguments(call *notify.Call, argv uint64) (args []string) {
-	const most = 16
-	var pointers [most * unix.SizeofPtr]byte
-	n, _ := call.Read(argv+unix.SizeofPtr, pointers[:]) // the list may end where memory does
-	for pointer := range slices.Chunk(pointers[:n-n%unix.SizeofPtr], unix.SizeofPtr) {
-		arg, err := call.Text(binary.NativeEndian.Uint64(pointer))
-		if err != nil {
-			break
-		}
-		args = append(args, arg)
-	}
-	return args
 }
 
 // behindStub returns the real command that a name leads to, if a stub stands for it. Each

@@ -72,7 +72,9 @@ func (w *World) hearProgram(call *notify.Call) {
 		return
 	}
 	if p, err := call.Resolve(unix.AT_FDCWD, file, false); err == nil && p.Exists() && !isStub(w.root+p.Name) {
-		w.hearSearch(path.Base(file), arguments(call))
+		if argv := call.Argv(call.Args[1]); len(argv) > 0 {
+			w.hearSearch(path.Base(file), argv[1:])
+		}
 	}
 }
 
@@ -162,18 +164,4 @@ func sharesNamespace(pid int) bool {
 	own, _ := os.Readlink("/proc/self/ns/pid")
 	theirs, _ := os.Readlink("/proc/" + strconv.Itoa(pid) + "/ns/pid")
 	return theirs == own
-}
-
-// arguments reads the first arguments of an execve, after the program's name.
-func arguments(call *notify.Call) (words []string) {
-	var addresses [32]uint64
-	_, _ = call.Read(call.Args[1], bytesOf(&addresses))
-	for _, address := range addresses[1:] {
-		word, err := call.Text(address)
-		if address == 0 || err != nil {
-			break
-		}
-		words = append(words, word)
-	}
-	return words
 }
