@@ -1,8 +1,6 @@
 package watch
 
 import (
-	"slices"
-
 	"github.com/legate-ci/legate/watch/files"
 	"github.com/legate-ci/legate/watch/internal/fsys"
 	"github.com/legate-ci/legate/watch/internal/protect"
@@ -14,7 +12,6 @@ import (
 type Extent struct {
 	Paths []Path
 	Zones []Zone
-	Links []string // those through which the zones are reached
 }
 
 // A Zone is where one of an extent's paths leads, or a link in it.
@@ -36,11 +33,6 @@ func (w *Watch) StateExtent() (e Extent) {
 	}
 	for _, z := range w.state.plan.Zones {
 		e.Zones = append(e.Zones, Zone{z.Index, z.Trail.Path, z.LinkPlace})
-	}
-	for _, entry := range w.state.base {
-		if entry.OnTheWay && entry.Guarded() {
-			e.Links = append(e.Links, entry.Path())
-		}
 	}
 	return e
 }
@@ -67,7 +59,7 @@ func (e Extent) Locator() (Locator, error) {
 	plan := protect.NewPlan(zones)
 	return func(path string) (inside, onTheWay bool) {
 		policy := plan.PolicyOf(path)
-		inside = policy.Rule != nil && !policy.OnTheWay || slices.Contains(e.Links, path)
+		inside = policy.Rule != nil && !policy.OnTheWay
 		return inside, !inside && policy.Rule != nil
 	}, nil
 }
