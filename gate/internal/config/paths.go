@@ -69,13 +69,10 @@ func Absolute(path string) string {
 	return cmp.Or(abs, path)
 }
 
-// Declared lists the real paths that the manifest says the subject writes. Their exceptions are declared too.
+// Declared lists the real paths, other than state, that the manifest says the subject writes. Their exceptions are declared too.
 func (g *Gate) Declared() (paths []string) {
 	for _, path := range g.Manifest.Writable {
 		paths = append(paths, files.Resolve(path))
-	}
-	for _, s := range g.Manifest.State {
-		paths = append(paths, files.Resolve(s.Path))
 	}
 	for _, c := range g.Manifest.Rewrite {
 		paths = append(paths, files.Resolve(c.Live))

@@ -193,7 +193,7 @@ func (l *legRun) noteEffects(p *process) {
 		warnings, err := judge.Differences(name, p.Differences)
 		seen.Errors = append(seen.Errors, err)
 		r.Warn(warnings...)
-		r.Warn(judge.Undeclared(r.Gate, &p.step.Leg, p.outcome.Replaced)...)
+		r.Warn(judge.Undeclared(r.Gate, &p.step.Leg, p.outcome.Replaced, w.CountsAsState)...)
 		r.Warn(judge.StandIns(r.Gate, &p.step.Leg, w.StandIns(p.outcome))...)
 	} else {
 		name += ", on the deployed subject"

@@ -20,7 +20,7 @@ const maxNamed = 3
 
 // Undeclared returns the warning for a leg that deleted or overwrote files which the
 // manifest does not say it may, if it did. replaced lists its changes to files that were there.
-func Undeclared(g *config.Gate, leg *manifest.Leg, replaced []legs.Write) (warnings []string) {
+func Undeclared(g *config.Gate, leg *manifest.Leg, replaced []legs.Write, isState func(path string) bool) (warnings []string) {
 	if len(replaced) == 0 {
 		return nil
 	}
@@ -29,8 +29,8 @@ func Undeclared(g *config.Gate, leg *manifest.Leg, replaced []legs.Write) (warni
 		if slices.ContainsFunc(declared, func(path string) bool { return files.Within(w.Path, path) }) || mayWrite(leg, w.Path) {
 			return true
 		}
-		_, watched := g.Watched.CoversEntry(w.Path) // state, or else a breach
-		return watched
+		_, breach := g.Protected.CoversEntry(w.Path)
+		return breach || isState(w.Path)
 	})
 	if len(stray) == 0 {
 		return nil

@@ -18,31 +18,47 @@ func GrantsOnlyWhatExists(fence legs.Traits) bool { return fence.HoldsContent &&
 
 // planRealState lets legs write their state behind a fence with no layer.
 // They may write no more than the watch will put back, wherever a link may come to lead.
-func (w *Workspace) planRealState(c *legs.Config) error {
+func (w *Workspace) planRealState(c *legs.Config) {
 	c.State = w.realState
 	if !GrantsOnlyWhatExists(w.traits) {
-		return nil
-	}
-	inState, err := c.State.Locator()
-	if err != nil {
-		return err
+		return
 	}
 	c.Writable = slices.Clone(c.Writable)
 	for _, root := range w.base.State.Roots() {
-		if inside, _ := inState(root); inside && files.Follow(root).Exists() { // a glob's fixed folder is not state
+		if w.isPutBack(root) && files.Follow(root).Exists() { // a glob's fixed folder is not state
 			c.Writable = append(c.Writable, root)
 		}
 	}
-	return nil
+}
+
+// isPutBack reports whether a real path is state that the watch will put back.
+func (w *Workspace) isPutBack(path string) bool {
+	if w.inRealState == nil {
+		return false
+	}
+	inside, _ := w.inRealState(path)
+	return inside
+}
+
+// CountsAsState reports whether a real path is state, or one of its exceptions. With no layer, that
+// is settled at the start: the links that legs and seeds make are real, and must not widen it.
+func (w *Workspace) CountsAsState(path string) bool {
+	if w.inRealState == nil {
+		return w.base.InState(path)
+	}
+	return w.isPutBack(path) || slices.ContainsFunc(w.realState.Zones, func(z watch.Zone) bool {
+		return z.Link == "" && !w.realState.Paths[z.Index].Glob && files.Within(path, z.Real)
+	})
 }
 
 // SeedRealState has the watch put each seed in the place of the real state. It must
 // come before the fence is raised. Absent state that the fence could not allow gets an empty seed.
-func (w *Workspace) SeedRealState(fence legs.Fence, watching *watch.Watch) error {
+func (w *Workspace) SeedRealState(fence legs.Fence, watching *watch.Watch) (err error) {
 	w.realState = watching.StateExtent()
-	// Outer state goes first, so that its seed does not displace those inside it.
-	outerFirst := func(a, b manifest.State) int { return len(a.Path) - len(b.Path) }
-	for _, s := range slices.SortedStableFunc(slices.Values(w.base.Manifest.State), outerFirst) {
+	if w.inRealState, err = w.realState.Locator(); err != nil {
+		return err
+	}
+	for _, s := range w.stateOuterFirst() {
 		seed, err := s.SeedPath, error(nil)
 		if seed == "" && !s.Glob && GrantsOnlyWhatExists(fence.Traits()) {
 			if there := files.Follow(s.Path); files.IsFault(there.Err) {
@@ -53,7 +69,7 @@ func (w *Workspace) SeedRealState(fence legs.Fence, watching *watch.Watch) error
 		}
 		if err == nil && seed != "" {
 			if err = watching.Seed(s.Path, seed); err == nil {
-				err = w.base.Users.Give(w.base.Manifest, files.Resolve(s.Path))
+				err = w.base.Users.giveSome(w.base.Manifest, files.Resolve(s.Path), w.isPutBack) // what is excepted is live
 			}
 		}
 		if err != nil {

@@ -9,18 +9,25 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
+	"github.com/legate-ci/legate/gate/internal/manifest"
 	"github.com/legate-ci/legate/gate/internal/problem"
 	"github.com/legate-ci/legate/legs"
 	"github.com/legate-ci/legate/watch/files"
 )
 
+// stateOuterFirst orders the state for seeding, so that no seed displaces one inside it.
+func (w *Workspace) stateOuterFirst() []manifest.State {
+	return slices.SortedStableFunc(slices.Values(w.base.Manifest.State), func(a, b manifest.State) int { return len(a.Path) - len(b.Path) })
+}
+
 // plantSeeds puts each seed of the manifest's state in the layer, in place of the live files.
 func (w *Workspace) plantSeeds(ctx context.Context) error {
 	planted := false
-	for _, s := range w.base.Manifest.State {
+	for _, s := range w.stateOuterFirst() {
 		// Without a layer, Files is the host itself.
 		if s.SeedPath == "" || !w.traits.HasLayer {
 			continue
@@ -43,6 +50,11 @@ func (w *Workspace) plant(seed, path string) error {
 	view := w.Files()
 	// An open folder of the view leads into the layer. Below it, no name may be a link, which would lead out to the host.
 	path = files.ResolveIn(view, path)
+	for _, writable := range w.base.Manifest.Writable {
+		if real := files.Resolve(writable); files.Within(path, real) || files.Within(real, path) {
+			return fmt.Errorf("a link in another seed leads it to %s, where the files of the writable path %s would really be replaced", path, writable)
+		}
+	}
 	above := filepath.Dir(path)
 	folder, err := view.Open(cmp.Or(above[1:], "."))
 	for errors.Is(err, fs.ErrNotExist) {

@@ -35,6 +35,11 @@ func (users Users) others() (uids []int) {
 // Give hands a file or a tree that legate has just made outside the sandbox to the script's
 // user. That is the manifest's, or else the first leg's that is not the caller.
 func (users Users) Give(m *manifest.Manifest, path string) error {
+	return users.giveSome(m, path, func(string) bool { return true })
+}
+
+// giveSome is [Users.Give] for a tree of which legate has made only a part.
+func (users Users) giveSome(m *manifest.Manifest, path string, made func(path string) bool) error {
 	u := users[m.User]
 	for i := 0; !isOther(u) && i < len(m.Legs); i++ {
 		u = users[m.Legs[i].User]
@@ -43,7 +48,7 @@ func (users Users) Give(m *manifest.Manifest, path string) error {
 		return nil
 	}
 	return filepath.WalkDir(path, func(path string, _ fs.DirEntry, err error) error {
-		if err != nil {
+		if err != nil || !made(path) {
 			return err
 		}
 		return os.Lchown(path, u.UID, u.GID)

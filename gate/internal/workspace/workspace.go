@@ -63,7 +63,8 @@ type Workspace struct {
 	// The manifest's variables for a leg that runs the copy, and for one that runs the original.
 	copyVars, originalVars *manifest.Vars
 
-	realState watch.Extent // what legs may really write, where there is no layer
+	realState   watch.Extent  // what legs may really write, where there is no layer
+	inRealState watch.Locator // nil if there is none
 
 	traits legs.Traits  // of the fence
 	runner *legs.Runner // nil unless the fence stands
@@ -128,8 +129,8 @@ func (w *Workspace) Open(fence legs.Fence, hold []*os.File) (err error) {
 	}
 	if w.traits = fence.Traits(); w.traits.HasLayer {
 		w.planLayer(&c)
-	} else if err := w.planRealState(&c); err != nil {
-		return err
+	} else {
+		w.planRealState(&c)
 	}
 	w.build = sync.OnceValue(func() error {
 		w.Paths = w.newPaths()
