@@ -75,9 +75,10 @@ func (c *Call) CloseFolders() {
 	clear(c.folders)
 }
 
-// lstat stamps a clean, absolute path of the legs' view.
+// lstat stamps a clean, absolute path of the legs' view. One that is too long to be
+// used whole is an error, since the policies could not look at it.
 func (c *Call) lstat(name string) (files.Stamp, error) {
-	if fd, open := c.folders[path.Dir(name)]; open && name != "/" {
+	if fd, open := c.folders[path.Dir(name)]; open && name != "/" && len(c.root)+len(name) < unix.PathMax {
 		return files.StatAt(fd, path.Base(name))
 	}
 	return files.Lstat(c.root + name)
