@@ -39,9 +39,9 @@ func NewSet(paths []Path) (*Set, error) {
 	return s, nil
 }
 
-// CheckSparingly has the set spend at most a twentieth of the time on looking whether
-// the file system has changed, as a large one always does. It must come before any other use.
-func (s *Set) CheckSparingly() { s.inner.Sparing = true }
+// CheckSparingly says whether the set is to spend at most a twentieth of the time on
+// looking whether the file system has changed, as a large one always does.
+func (s *Set) CheckSparingly(sparing bool) { s.inner.CheckSparingly(sparing) }
 
 // Paths returns the paths that the set was made of, in their order.
 func (s *Set) Paths() []Path {

@@ -17,6 +17,8 @@ func seccompMutants() []mutant {
 		{"seccomp/state-widened", "gate/internal/workspace/realstate.go", "return w.isPutBack(path) ||", "return w.base.InState(path) ||", scripted("effects/state_widened")},
 		{"seed/excepted-owner", "gate/internal/workspace/user.go", " || !made(path)", "", scripted("effects/seed_excepted_owner/seccomp")},
 		{"seed/into-writable", "gate/internal/workspace/state.go", "files.Within(path, real) || files.Within(real, path)", `real == ""`, scripted("effects/seed_nested/shadow")},
+		{"seccomp/new-way", fence + "files_linux.go", "e.noteNewWay(c)", "", own("linked_glob")},
+		{"seccomp/long-path", notify + "handles_linux.go", " && len(c.root)+len(name) < unix.PathMax", "", own("long_path")},
 		{"seccomp/flags", fence + "enforcer_linux.go", "e.flagsPolicy(), ", "", own("hidden/flags")},
 		{"seccomp/socket-file", fence + "enforcer_linux.go", "e.bindPolicy(), ", "", own("hidden/socket")},
 		{"seccomp/stubs", fence + "enforcer_linux.go", "e.commandPolicy(append(view.OwnStubs(), e.spec.Stubs...)), ", "", own("stubs")},

@@ -19,13 +19,13 @@ import (
 
 // A Set is the working part of watch.Set, which documents its methods. The zero value is empty.
 type Set struct {
-	Rules   []*Rule
-	Sparing bool               // see [Set.Current]
-	byBase  map[string][]*Rule // by their cleaned bases
+	Rules  []*Rule
+	byBase map[string][]*Rule // by their cleaned bases
 
-	mu     sync.Mutex
-	layout *layout
-	fault  error // the first that a survey has met since the last plan
+	mu      sync.Mutex
+	sparing bool // see [Set.Current]
+	layout  *layout
+	fault   error // the first that a survey has met since the last plan
 }
 
 // Add checks a path's syntax and adds it. It must come before any other use of the set.
@@ -187,15 +187,24 @@ func (l *layout) beneath(t *files.Trail) *Rule {
 	return nil
 }
 
+// CheckSparingly sets how often the layout is checked, and has the next question check it.
+func (s *Set) CheckSparingly(sparing bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.sparing = sparing; s.layout != nil {
+		s.layout.trusted = time.Time{}
+	}
+}
+
 // Current returns the layout, surveyed again if it no longer holds. Unless
-// exact is set, the large parts of one get a twentieth of the time at most, and with
-// Sparing all its parts do.
+// exact is set, the large parts of one get a twentieth of the time at most, and after
+// [Set.CheckSparingly] all its parts do.
 func (s *Set) Current(exact bool) *layout {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	l, start := s.layout, time.Now()
 	trusted := l != nil && !exact && start.Before(l.trusted)
-	if trusted && (s.Sparing || l.manyBases()) {
+	if trusted && (s.sparing || l.manyBases()) {
 		return l
 	}
 	stale := l == nil || l.fault != nil || slices.ContainsFunc(l.bases, dependency.moved)
@@ -206,7 +215,7 @@ func (s *Set) Current(exact bool) *layout {
 		l = survey(s.Rules)
 		s.layout, s.fault = l, cmp.Or(s.fault, l.fault)
 	}
-	if s.Sparing || l.large() || l.manyBases() {
+	if s.sparing || l.large() || l.manyBases() {
 		l.trusted = start.Add(20 * time.Since(start))
 	}
 	return l

@@ -69,7 +69,7 @@ func (e *enforcer) Configure(spec fence.Spec, handover fence.Handover) (err erro
 	if e.protected, err = watch.NewSet(spec.Protected); err != nil {
 		return err
 	}
-	e.protected.CheckSparingly() // it is asked at every call, and legs cannot change where it leads
+	e.protected.CheckSparingly(true) // it is asked at every call; see [enforcer.noteNewWay]
 	if e.inState, err = spec.State.Locator(); err != nil {
 		return err
 	}

@@ -104,6 +104,7 @@ func (e *enforcer) judge(call *notify.Call, c notify.FileCall) notify.Answer {
 	}
 	refused := slices.DeleteFunc(slices.Clone(ends), func(p notify.Path) bool { return e.standing(c, p) != denied })
 	if len(refused) == 0 {
+		e.noteNewWay(c)
 		e.admit(c)
 		return notify.Continue
 	}

@@ -70,6 +70,15 @@ func (e *enforcer) breaches(c notify.FileCall) (found bool) {
 	return found
 }
 
+// noteNewWay is told of each call that is let through. One that may put a link where a protected
+// glob passes can give that new matches, so from then on the set is checked at every call.
+func (e *enforcer) noteNewWay(c notify.FileCall) {
+	movesLink := c.Op == notify.Symlink || c.From.Name != "" && !movesOneFile(c)
+	if movesLink && (e.above(filepath.Dir(c.Path.Name)) || c.From.Name != "" && e.above(filepath.Dir(c.From.Name))) {
+		e.protected.CheckSparingly(false)
+	}
+}
+
 func isLink(name string) bool {
 	stamp, _ := files.Lstat(name)
 	return stamp.IsLink()
