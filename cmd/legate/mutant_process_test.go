@@ -14,7 +14,7 @@ func processMutants() []mutant {
 		{"stub/leaves-shared-input", stub + "inbox.go", "if !in.alone(caller, input.Ino) {", "if false {", own("other_user")},
 		{"stub/drains-what-is-left", stub + "inbox.go", "leg != nil && in.reads(", "false && in.reads(", own("stub_input")},
 		{"stub/waits-for-readers", stub + "shared.go", "reader = in.readerOf(pipe)", `reader = ""`, own("stub_input")},
-		{"shadow/first-command", shadow + "lookups_linux.go", "found && !isStub(file)", "found && false", own("daemon")},
+		{"shadow/first-command", shadow + "lookups_linux.go", "found && !stub.Is(file)", "found && false", own("daemon")},
 		{"shadow/privileges", shadow + "listen_linux.go", " w.privileges(),", "", scripted("shadow/privileges")},
 		{"shadow/lock-changes", shadow + "listen_linux.go", " w.lockChanges(),", "", scripted("shadow/locked_files")},
 		{"shadow/locked", shadow + "locks_linux.go", "&^allowed != 0", "&^allowed > 255", scripted("shadow/locked_files")},

@@ -49,14 +49,7 @@ func processes() []int {
 	if self, _ := os.Readlink("/proc/self"); self != strconv.Itoa(os.Getpid()) {
 		return nil
 	}
-	entries, _ := os.ReadDir("/proc")
-	var pids []int
-	for _, entry := range entries {
-		if pid, err := strconv.Atoi(entry.Name()); err == nil {
-			pids = append(pids, pid)
-		}
-	}
-	return pids
+	return PIDs("")
 }
 
 // descendants lists what lives below a process, but for the spared and what is below them.

@@ -82,16 +82,22 @@ func Shebang(file string) string {
 	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
 		return ""
 	}
-	f, err := os.OpenFile(file, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return ""
-	}
-	defer f.Close()
-	var head [256]byte // as much as the kernel reads
-	n, _ := f.Read(head[:])
-	line, _, _ := strings.Cut(string(head[:n]), "\n")
+	const most = 256 // as much as the kernel reads
+	line, _, _ := strings.Cut(firstBytes(file, 0, most), "\n")
 	if rest, ok := strings.CutPrefix(line, "#!"); ok && len(strings.Fields(rest)) > 0 {
 		return strings.Fields(rest)[0]
 	}
 	return ""
+}
+
+// firstBytes returns the start of a file, or nothing if that cannot be read.
+func firstBytes(file string, flags, most int) string {
+	f, err := os.OpenFile(file, os.O_RDONLY|syscall.O_NONBLOCK|flags, 0)
+	if err != nil {
+		return ""
+	}
+	defer f.Close()
+	head := make([]byte, most)
+	n, _ := f.Read(head)
+	return string(head[:n])
 }

@@ -8,6 +8,7 @@ package stub
 import (
 	"fmt"
 	"strings"
+	"syscall"
 
 	"github.com/legate-ci/legate/watch/files"
 )
@@ -64,8 +65,14 @@ printf %s "$stderr" >&2
 exit "$exit"
 `
 
+// header starts every stub.
+const header = "#!/bin/sh\nname="
+
+// Is reports whether a file is one of the stubs, on PATH or at a real command's path.
+func Is(file string) bool { return firstBytes(file, syscall.O_NOFOLLOW, len(header)) == header }
+
 func (f *Folder) script(name string) string {
-	return fmt.Sprintf("#!/bin/sh\nname=%s dir=%s program=%s\n%s", files.QuoteShell(name), files.QuoteShell(f.Dir), files.QuoteShell(f.program), script)
+	return header + fmt.Sprintf("%s dir=%s program=%s\n%s", files.QuoteShell(name), files.QuoteShell(f.Dir), files.QuoteShell(f.program), script)
 }
 
 // rulesText is the shell text by which a stub chooses its answer. With keep, it reads any input.

@@ -1,8 +1,6 @@
 package seccomp
 
 import (
-	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,6 +9,7 @@ import (
 
 	"github.com/legate-ci/legate/legs/internal/fence"
 	"github.com/legate-ci/legate/legs/internal/notify"
+	"github.com/legate-ci/legate/legs/internal/proc"
 	"github.com/legate-ci/legate/watch/files"
 )
 
@@ -132,19 +131,8 @@ func (e *enforcer) sqliteReads(call *notify.Call, c notify.FileCall) bool {
 	if !ok || !opens && !byDescriptor || !e.covers(c.Path.Name) && !e.covers(database) && e.standing(c, c.Path) != denied {
 		return false
 	}
-	if call.AsCaller(func() { ok = hasOpenToRead(call.PID, database) }); ok && !c.Path.Exists() {
+	if call.AsCaller(func() { ok = len(proc.OpenToRead("", call.PID, database)) > 0 }); ok && !c.Path.Exists() {
 		e.log.Difference(fence.Difference{Path: c.Path.Name, Message: "SQLite could not create it, and so cannot read the database beside it: open that with immutable=1, or seed a copy"})
 	}
 	return ok
-}
-
-// hasOpenToRead reports whether a process has a file open, and not for writing.
-func hasOpenToRead(pid int, name string) bool {
-	folder := fmt.Sprintf("/proc/%d/fd/", pid)
-	entries, _ := os.ReadDir(folder)
-	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
-		target, _ := os.Readlink(folder + entry.Name())
-		link, err := files.Lstat(folder + entry.Name()) // its mode shows how the file is open
-		return target == name && err == nil && link.Mode&unix.S_IWUSR == 0
-	})
 }

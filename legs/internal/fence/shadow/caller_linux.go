@@ -99,7 +99,7 @@ func ownRights() (caller, error) {
 	for _, group := range groups {
 		own.groups = append(own.groups, uint32(group))
 	}
-	_, caps, capsErr := capabilities()
+	_, caps, capsErr := proc.Capabilities()
 	own.caps = caps[0].Effective
 	return own, errors.Join(err, capsErr)
 }
@@ -113,7 +113,7 @@ func (c *caller) become() error {
 	if err := errors.Join(unix.Setfsgid(int(c.gid)), unix.Setfsuid(int(c.uid))); err != nil {
 		return err
 	}
-	header, caps, err := capabilities()
+	header, caps, err := proc.Capabilities()
 	if err != nil {
 		return err
 	}

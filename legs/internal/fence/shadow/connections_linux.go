@@ -4,7 +4,6 @@ import (
 	"net/netip"
 	"os"
 	"slices"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -32,8 +31,7 @@ func (w *World) connections() notify.Policy {
 		case a.IP.IsValid():
 			return w.isPlumbing(call, a.IP, open)
 		case a.Abstract != "":
-			table, _ := os.ReadFile("/proc/net/unix") // the host's
-			return !strings.Contains(string(table), " "+strings.ReplaceAll(a.Abstract, "\x00", "@")+"\n")
+			return !reach.AbstractNameTaken("/proc/self", a.Abstract) // on the host
 		case a.File.Name == "":
 			return false
 		}

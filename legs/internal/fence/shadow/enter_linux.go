@@ -6,6 +6,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/legate-ci/legate/legs/internal/fence"
+	"github.com/legate-ci/legate/legs/internal/proc"
 )
 
 // Enter moves the calling thread, which must stay locked for good, into the
@@ -72,7 +73,7 @@ func limitChildren(keep uint64) error {
 // hand down. Its permitted set stays: a leg that lacks part of it may not look
 // into this process, whose other threads see the real files.
 func dropCapabilities(keep uint64) error {
-	header, caps, err := capabilities()
+	header, caps, err := proc.Capabilities()
 	if err != nil {
 		return err
 	}

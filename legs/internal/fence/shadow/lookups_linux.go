@@ -13,6 +13,7 @@ import (
 	"github.com/legate-ci/legate/legs/internal/fence"
 	"github.com/legate-ci/legate/legs/internal/notify"
 	"github.com/legate-ci/legate/legs/internal/proc"
+	"github.com/legate-ci/legate/legs/internal/stub"
 )
 
 // processLookups is the policy that notes a leg's looking for a process of the host's
@@ -71,7 +72,7 @@ func (w *World) hearProgram(call *notify.Call) {
 	if !searchesProc(file) {
 		return
 	}
-	if p, err := call.Resolve(unix.AT_FDCWD, file, false); err == nil && p.Exists() && !isStub(w.root+p.Name) {
+	if p, err := call.Resolve(unix.AT_FDCWD, file, false); err == nil && p.Exists() && !stub.Is(w.root+p.Name) {
 		if argv := call.Argv(call.Args[1]); len(argv) > 0 {
 			w.hearSearch(path.Base(file), argv[1:])
 		}
@@ -84,7 +85,7 @@ func (w *World) Starting(cmd proc.Command, outside func(func() error) error) {
 		return
 	}
 	searched, _ := proc.Getenv(cmd.Env, "PATH")
-	if file, found := proc.Find(cmd.Argv[0], searched, cmd.Dir); found && !isStub(file) {
+	if file, found := proc.Find(cmd.Argv[0], searched, cmd.Dir); found && !stub.Is(file) {
 		_ = outside(func() error { w.hearSearch(path.Base(file), cmd.Argv[1:]); return nil })
 	}
 }
@@ -99,19 +100,6 @@ func (w *World) hearSearch(program string, words []string) {
 	} else if name := hostMatch(program, words); name != "" {
 		w.log.Difference(fence.Difference{Message: program + " would have found " + name + " on the host, and a leg sees only its own processes; stub it"})
 	}
-}
-
-// isStub reports whether a file is one of the stubs, on PATH or at a real command's path.
-func isStub(file string) bool {
-	const start = "#!/bin/sh\nname="
-	f, err := os.OpenFile(file, os.O_RDONLY|unix.O_NONBLOCK|unix.O_NOFOLLOW, 0)
-	if err != nil {
-		return false
-	}
-	defer f.Close()
-	head := make([]byte, len(start))
-	_, _ = f.Read(head)
-	return string(head) == start
 }
 
 // hearPs takes ps to ask about the processes whose numbers it is given, or with none, about all.
@@ -146,7 +134,7 @@ func hostMatch(program string, words []string) string {
 	if err != nil {
 		return ""
 	}
-	for _, pid := range hostPIDs() {
+	for _, pid := range proc.PIDs("") {
 		line, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + source)
 		if !pattern.MatchString(strings.TrimSpace(strings.ReplaceAll(string(line), "\x00", " "))) {
 			continue

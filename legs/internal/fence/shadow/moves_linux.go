@@ -5,12 +5,12 @@ import (
 	"errors"
 	"os"
 	"path"
-	"strconv"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/legate-ci/legate/legs/internal/fence"
 	"github.com/legate-ci/legate/legs/internal/notify"
+	"github.com/legate-ci/legate/legs/internal/proc"
 	"github.com/legate-ci/legate/watch/files"
 )
 
@@ -189,13 +189,11 @@ func temporaryName() string { return ".legate-" + rand.Text()[:12] }
 
 // anyoneIn reports whether a process has a folder, or one below it, open or as its working directory.
 func (w *World) anyoneIn(dir string) bool {
-	processes, _ := namesIn(unix.AT_FDCWD, w.root+"/proc")
-	for _, name := range processes {
-		pid, err := strconv.Atoi(name)
-		if err != nil || pid == os.Getpid() {
+	for _, pid := range proc.PIDs(w.root) {
+		if pid == os.Getpid() {
 			continue
 		}
-		for _, link := range append(w.descriptorsOf(pid), w.procOf(pid)+"/cwd") {
+		for _, link := range append(proc.Descriptors(w.root, pid), w.procOf(pid)+"/cwd") {
 			var st unix.Stat_t
 			if target, _ := os.Readlink(link); path.IsAbs(target) && files.Within(target, dir) && unix.Stat(link, &st) == nil && st.Mode&unix.S_IFMT == unix.S_IFDIR {
 				return true
@@ -203,14 +201,4 @@ func (w *World) anyoneIn(dir string) bool {
 		}
 	}
 	return false
-}
-
-// descriptorsOf lists the links under /proc to a process's open files.
-func (w *World) descriptorsOf(pid int) []string {
-	dir := w.procOf(pid) + "/fd"
-	links, _ := namesIn(unix.AT_FDCWD, dir)
-	for i := range links {
-		links[i] = dir + "/" + links[i]
-	}
-	return links
 }

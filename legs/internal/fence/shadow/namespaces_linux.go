@@ -26,7 +26,7 @@ type rights struct {
 
 // Launch starts the warden in namespaces of its own, and tells it what it may do there.
 func (Fence) Launch(warden fence.Launcher) (handover fence.Handover, err error) {
-	_, caps, err := capabilities()
+	_, caps, err := proc.Capabilities()
 	if err != nil {
 		return handover, err
 	}
@@ -122,12 +122,6 @@ func cloneMounts() (points []string, clones []int) {
 		}
 	}
 	return points, clones
-}
-
-// capabilities reads those of the calling thread.
-func capabilities() (*unix.CapUserHeader, *[2]unix.CapUserData, error) {
-	header, data := &unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, new([2]unix.CapUserData)
-	return header, data, step("read capabilities", unix.Capget(header, &data[0]))
 }
 
 // step names the action that failed.

@@ -22,22 +22,6 @@ import (
 // A pidRange is the first and the last number that legs' processes are expected to get.
 type pidRange [2]uint32
 
-// hostPIDs lists the host's processes.
-func hostPIDs() (pids []int) {
-	dir, err := os.Open("/proc")
-	if err != nil {
-		return nil
-	}
-	defer dir.Close()
-	names, _ := dir.Readdirnames(-1)
-	for _, name := range names {
-		if pid, err := strconv.Atoi(name); err == nil {
-			pids = append(pids, pid)
-		}
-	}
-	return pids
-}
-
 // unusedPIDs picks the upper half of the widest run of numbers that the host does not use.
 // The host counts upwards from a process that lives, so it comes to these last.
 func unusedPIDs() pidRange {
@@ -45,7 +29,7 @@ func unusedPIDs() pidRange {
 	limit, _ := strconv.Atoi(strings.TrimSpace(string(text)))
 	const leastLimit, reserved = 32768, 300
 	low, high, previous := 0, 0, reserved
-	for _, pid := range slices.Sorted(slices.Values(append(hostPIDs(), cmp.Or(limit, leastLimit)))) {
+	for _, pid := range slices.Sorted(slices.Values(append(proc.PIDs(""), cmp.Or(limit, leastLimit)))) {
 		if pid-previous > high-low {
 			low, high = previous, pid
 		}
@@ -94,7 +78,7 @@ func hostProcess(pid int) (name string, err error) {
 		return status["Name"], maySignal(pid, status)
 	}
 	name, err = "the group of a process that has ended", unix.ESRCH
-	for _, member := range hostPIDs() {
+	for _, member := range proc.PIDs("") {
 		status := proc.Status("", member)
 		if group, _, _ := strings.Cut(status["NSpgid"], "\t"); group != strconv.Itoa(-pid) {
 			continue

@@ -2,7 +2,6 @@ package shadow
 
 import (
 	"bytes"
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/legate-ci/legate/legs/internal/fence"
 	"github.com/legate-ci/legate/legs/internal/notify"
+	"github.com/legate-ci/legate/legs/internal/proc"
 	"github.com/legate-ci/legate/watch/files"
 )
 
@@ -72,14 +72,7 @@ func (l *layer) digestOf(name string) []byte {
 
 // hasOpenToRead reports whether a process has a SQLite database open, and not for writing.
 func (w *World) hasOpenToRead(pid int, database string) bool {
-	return slices.ContainsFunc(w.descriptorsOf(pid), func(link string) bool {
-		if target, _ := os.Readlink(link); target != database {
-			return false
-		}
-		// Such a link's mode says how the file was opened.
-		if s, _ := files.Lstat(link); s.Perm()&0o200 != 0 {
-			return false
-		}
+	return slices.ContainsFunc(proc.OpenToRead(w.root, pid, database), func(link string) bool {
 		fd, err := unix.Open(link, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
 		if err != nil {
 			return false

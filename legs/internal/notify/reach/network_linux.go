@@ -115,7 +115,7 @@ func (n *Network) log(call *notify.Call, kind, target string, allowed bool, errn
 func (n *Network) noteBind(call *notify.Call, a Address) {
 	if a.File.Name != "" && !a.File.Exists() {
 		n.bound[a.File.Name] = true
-	} else if a.Abstract != "" && !abstractNameTaken(n.Root, call.PID, a.Abstract) {
+	} else if a.Abstract != "" && !AbstractNameTaken(fmt.Sprint(n.Root, "/proc/", call.PID), a.Abstract) {
 		n.bound[a.Abstract] = true
 	}
 }

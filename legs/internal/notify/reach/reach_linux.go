@@ -23,17 +23,6 @@ func Owns(root string, pid int) bool {
 	return false
 }
 
-// processes lists all that show under /proc.
-func processes(root string) (pids []int) {
-	entries, _ := os.ReadDir(root + "/proc")
-	for _, entry := range entries {
-		if pid, err := strconv.Atoi(entry.Name()); err == nil {
-			pids = append(pids, pid)
-		}
-	}
-	return pids
-}
-
 // Unreadable is the difference for a call that was denied because its arguments could not be read.
 func Unreadable(root string, call *notify.Call) fence.Difference {
 	return fence.Difference{

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/legate-ci/legate/legs/internal/notify"
+	"github.com/legate-ci/legate/legs/internal/proc"
 )
 
 // isLocal reports whether an address is this machine's own.
@@ -107,15 +108,13 @@ func parseEndpoint(text string) netip.AddrPort {
 // allOwn reports whether the run's own processes hold all of these sockets.
 func allOwn(root string, sockets map[string]bool) bool {
 	missing := maps.Clone(sockets)
-	for _, pid := range slices.Backward(processes(root)) {
+	for _, pid := range slices.Backward(proc.PIDs(root)) {
 		if !Owns(root, pid) {
 			continue
 		}
 		notify.Insist(root, pid, func() (readable bool) {
-			folder := fmt.Sprintf("%s/proc/%d/fd/", root, pid)
-			entries, _ := os.ReadDir(folder)
-			for _, entry := range entries {
-				target, err := os.Readlink(folder + entry.Name())
+			for _, link := range proc.Descriptors(root, pid) {
+				target, err := os.Readlink(link)
 				delete(missing, target)
 				readable = readable || err == nil
 			}
@@ -128,8 +127,9 @@ func allOwn(root string, sockets map[string]bool) bool {
 	return false
 }
 
-// abstractNameTaken reports whether some Unix socket has this abstract name.
-func abstractNameTaken(root string, pid int, name string) bool {
-	table, _ := os.ReadFile(fmt.Sprintf("%s/proc/%d/net/unix", root, pid))
+// AbstractNameTaken reports whether some Unix socket has this abstract name, in the network of
+// the process whose folder under /proc is given.
+func AbstractNameTaken(process, name string) bool {
+	table, _ := os.ReadFile(process + "/net/unix")
 	return strings.Contains(string(table), " "+strings.ReplaceAll(name, "\x00", "@")+"\n")
 }

@@ -85,7 +85,7 @@ func (s Signals) owns(pid int) bool {
 	if pid > 0 {
 		return Owns(s.Root, pid)
 	}
-	return pid != -1 && -pid != os.Getpid() && slices.ContainsFunc(processes(s.Root), func(member int) bool {
+	return pid != -1 && -pid != os.Getpid() && slices.ContainsFunc(proc.PIDs(s.Root), func(member int) bool {
 		group, _ := unix.Getpgid(member)
 		return group == -pid && Owns(s.Root, member)
 	})
