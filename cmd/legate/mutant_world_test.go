@@ -42,7 +42,7 @@ func worldMutants() []mutant {
 		{"cgroup/threads", meter + "ceiling.go", "16*l.Processes + 4096", "l.Processes", ceiling},
 		{"cgroup/files-in-memory", warden + "limits.go", "group.SetMemory(m.CeilingWithFiles())", "", stored},
 		{"cgroup/removed", warden + "limits.go", "s.outside.do(group.Remove)", "error(nil)", scripted("cgroup/killed")},
-		{"cgroup/recover", "legs/scratch.go", "defer cgroup.Find().Sweep()", "_ = cgroup.Find", scripted("cgroup/swept")},
+		{"cgroup/recover", "legs/sweep.go", "defer cgroup.Find().Sweep()", "_ = cgroup.Find", scripted("cgroup/swept")},
 		{"cgroup/next-run", cgroup + "site_linux.go", "claims.site.sweep(0)", "", scripted("cgroup/swept")},
 	}
 }

@@ -97,9 +97,3 @@ func (s *Services) TakePaths() (paths []string) {
 	s.legs = nil
 	return paths
 }
-
-// A Storer is an [Enforcer] that lets legs write more than their sandbox and the writable paths.
-type Storer interface {
-	// Stored is how many bytes that takes. Only its growth during one leg has a meaning.
-	Stored() int64
-}

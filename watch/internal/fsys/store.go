@@ -1,41 +1,15 @@
 package fsys
 
 import (
-	"cmp"
-	"context"
 	"crypto/sha256"
 	"errors"
 	"io"
-	"maps"
 	"os"
-	"slices"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/legate-ci/legate/watch/files"
 )
-
-// A Sum is a SHA-256 digest.
-type Sum = [sha256.Size]byte
-
-// Hash returns the digest of an open file up to size, the bound that stops it chasing a writer.
-func Hash(ctx context.Context, fd int, size int64, buf []byte) (sum Sum, err error) {
-	hash := sha256.New()
-	for offset := int64(0); offset < size; {
-		n, err := unix.Pread(fd, buf[:min(int64(len(buf)), size-offset)], offset)
-		if errors.Is(err, unix.EINTR) {
-			continue
-		} else if err = cmp.Or(err, ctx.Err()); err != nil {
-			return sum, err
-		} else if n == 0 {
-			break
-		}
-		hash.Write(buf[:n])
-		offset += int64(n)
-	}
-	hash.Sum(sum[:0])
-	return sum, nil
-}
 
 // A Store is a private folder that holds copies under their full paths:
 // the copy of /a/b is Root/a/b. Nothing is durable before Flush.
@@ -125,9 +99,6 @@ func (s *Store) mkdirAll(path string) error {
 	return nil
 }
 
-// Beyond this many files, one sync of the file system beats one of each.
-const maxSyncs = 128
-
 func (s *Store) touch(path string) {
 	if s.dirty == nil {
 		s.dirty = map[string]bool{}
@@ -141,33 +112,4 @@ func (s *Store) touch(path string) {
 func (s *Store) Flush() error {
 	defer clear(s.dirty)
 	return Sync(s.dirty)
-}
-
-// Sync makes files and folders durable. It passes over those that are gone,
-// that may not be opened, or whose file system has nothing to sync.
-func Sync(paths map[string]bool) error {
-	var at Cursor
-	defer at.Close()
-	whole := map[uint64]bool{}
-	for _, path := range slices.Sorted(maps.Keys(paths)) {
-		dir, name := Split(path)
-		fd, err := at.Open(dir, cmp.Or(name, "."))
-		if Absent(err) || errors.Is(err, unix.EACCES) {
-			continue
-		} else if err != nil {
-			return &os.PathError{Op: "sync", Path: path, Err: err}
-		}
-		f := os.NewFile(uintptr(fd), path)
-		st, err := files.Fstat(fd)
-		if len(paths) <= maxSyncs {
-			err = f.Sync()
-		} else if err == nil && !whole[st.Dev] {
-			whole[st.Dev], err = true, syncAll(fd)
-		}
-		f.Close()
-		if err != nil && !errors.Is(err, unix.EINVAL) {
-			return err
-		}
-	}
-	return nil
 }

@@ -241,23 +241,3 @@ func (s *Set) Existing() ([]bool, error) {
 	}
 	return exists, nil
 }
-
-// occupied reports whether anything protected is in the zone. A dangling link is something.
-func (z *Zone) occupied(at *fsys.Cursor) (found bool, err error) {
-	if position, _ := z.Locate(z.Trail.Path); position == Inside {
-		if _, err = files.Lstat(z.base); z.Linked || err == nil {
-			found = true
-		}
-		if _, err = files.Lstat(z.Trail.Path); err != nil && !fsys.Absent(err) {
-			return false, &UnreadableError{Path: z.Trail.Path, Err: err}
-		}
-		return found || err == nil, nil
-	}
-	_ = z.Walk(at, func(string) {}, func(f Found) error { // the error only ends the walk
-		if found = f.Position == Inside; found {
-			return filepath.SkipAll
-		}
-		return nil
-	}, func(dir string, cause error) { err = &UnreadableError{Path: dir, Err: cause} })
-	return found, err
-}

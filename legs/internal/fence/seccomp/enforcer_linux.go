@@ -127,24 +127,6 @@ func (e *enforcer) Confine(view fence.View) error {
 	return nil
 }
 
-// proofErrno is an error that only the listener would give to the trial call.
-const proofErrno = unix.EKEYREJECTED
-
-// proof answers the trial call by which the calling thread makes sure that calls reach
-// the listener, and that their arguments can be read there.
-func proof(probe string) notify.Policy {
-	thread := unix.Gettid()
-	return notify.Policy{Calls: notify.Named("unlinkat"), Decide: func(call *notify.Call) notify.Answer {
-		if call.PID != thread {
-			return notify.Continue
-		}
-		if c, err := call.File(); err == nil && c.Path.Name == probe {
-			return notify.Fail(proofErrno)
-		}
-		return notify.Continue
-	}}
-}
-
 // openFolders lists where Landlock lets legs write. It can only allow, and only what
 // exists, so it is wider than the listener's rules for state and on a disposable machine.
 func (e *enforcer) openFolders() []string {

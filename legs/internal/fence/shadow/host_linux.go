@@ -1,7 +1,6 @@
 package shadow
 
 import (
-	"errors"
 	"os"
 	"path"
 	"path/filepath"
@@ -208,19 +207,4 @@ func isEmpty(s *spot) func() unix.Errno {
 		names, _ := namesIn(s.dir, s.base)
 		return when(len(names) > 0, unix.ENOTEMPTY)()
 	}
-}
-
-func errnoOf(err error) (errno unix.Errno) {
-	if err != nil && !errors.As(err, &errno) {
-		return unix.EIO
-	}
-	return errno
-}
-
-// put sets a key in a map that may not have been made yet.
-func put[K comparable, V any](m *map[K]V, key K, value V) {
-	if *m == nil {
-		*m = map[K]V{}
-	}
-	(*m)[key] = value
 }

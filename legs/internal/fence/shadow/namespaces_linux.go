@@ -1,7 +1,6 @@
 package shadow
 
 import (
-	"fmt"
 	"os"
 	"syscall"
 
@@ -122,12 +121,4 @@ func cloneMounts() (points []string, clones []int) {
 		}
 	}
 	return points, clones
-}
-
-// step names the action that failed.
-func step(action string, err error) error {
-	if err != nil {
-		return fmt.Errorf("cannot %s: %w", action, err)
-	}
-	return nil
 }

@@ -22,3 +22,9 @@ func (m *MemoryFiles) BeforeWrite(inMemory func() bool) {
 		m.first.CompareAndSwap(first, nil)
 	}
 }
+
+// A Storer is an [Enforcer] that lets legs write more than their sandbox and the writable paths.
+type Storer interface {
+	// Stored is how many bytes that takes. Only its growth during one leg has a meaning.
+	Stored() int64
+}
