@@ -23,7 +23,7 @@ type reading struct {
 	where    string   // the part of the leg that is being read, for a refusal
 	argFiles []string // those already read
 
-	homeCovered *bool // whether Rules.Dir is protected, once that is known
+	dirCovered *bool // whether Rules.Dir is protected, once that is known
 }
 
 func (r *Rules) newReading(view fs.FS, leg Leg) *reading {

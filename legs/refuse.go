@@ -65,11 +65,11 @@ func (r *reading) meansNothingIn(dir, word string) bool {
 	if dir != r.Dir || strings.ContainsAny(word, "/.") {
 		return false
 	}
-	if r.homeCovered == nil {
+	if r.dirCovered == nil {
 		_, covered := r.Protected.Covers(r.Dir)
-		r.homeCovered = &covered
+		r.dirCovered = &covered
 	}
-	if !*r.homeCovered {
+	if !*r.dirCovered {
 		return false
 	}
 	_, err := os.Lstat(dir + "/" + word)

@@ -47,7 +47,7 @@ func memory(root string, pids []int, limit int64) (bytes int64) {
 		return bytes
 	}
 	for i, pid := range pids {
-		notify.Insist(root, pid, func() bool {
+		notify.RetryAsOwner(root, pid, func() bool {
 			exact, ok := sum(proc.Fields(fmt.Sprintf("%s/proc/%d/smaps_rollup", root, pid)), "Pss_Anon", "Pss_Shmem", "SwapPss")
 			if !ok { // it may have ended since
 				exact, _ = sum(proc.Status(root, pid), "RssAnon", "RssShmem", "VmSwap")
@@ -64,7 +64,7 @@ func unnamed(root string, pids []int) (bytes int64) {
 	counted := map[files.ID]bool{}
 	for _, pid := range pids {
 		folder := fmt.Sprintf("%s/proc/%d/fd/", root, pid)
-		notify.Insist(root, pid, func() bool {
+		notify.RetryAsOwner(root, pid, func() bool {
 			entries, err := os.ReadDir(folder)
 			readable := err == nil
 			for _, entry := range entries {

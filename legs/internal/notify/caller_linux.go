@@ -23,9 +23,9 @@ func (c *Call) Decode(work func() error) error {
 	return err
 }
 
-// Insist reads about a process, and if that fails again as its user. Root in a container may not
+// RetryAsOwner reads about a process, and if that fails again as its user. Root in a container may not
 // look into another user's process. Root goes first, since under shadow the user can be refused where root is not.
-func Insist(root string, pid int, read func() (ok bool)) {
+func RetryAsOwner(root string, pid int, read func() (ok bool)) {
 	if !read() {
 		AsOwner(root, pid, func() { read() })
 	}

@@ -148,7 +148,7 @@ func (c *Call) File() (call FileCall, err error) {
 	if call.Path, err = c.path(target); err != nil {
 		return call, err
 	}
-	return call, call.misspelt()
+	return call, call.badName()
 }
 
 func (c *Call) arguments(l layout) (call FileCall, target, source name, err error) {
@@ -198,9 +198,9 @@ func (c *Call) path(n name) (p Path, err error) {
 	return p, err
 }
 
-// misspelt returns the error for a last name that the call does not take: "." or "..", or
+// badName returns the error for a last name that the call does not take: "." or "..", or
 // one with a slash after it that is no folder's. The order of the cases is the kernel's.
-func (call *FileCall) misspelt() error {
+func (call *FileCall) badName() error {
 	from, to, exchanges := call.From, call.Path, call.Flags&unix.RENAME_EXCHANGE != 0
 	switch {
 	case (call.Op == Rename || call.Op == Rmdir) && (from.endsInDot() || to.endsInDot()):

@@ -29,7 +29,7 @@ type inbox struct {
 	held     sync.Map                // the names of the pipes that [inbox.drainLater] has
 }
 
-// A latch is a pipe that ends waits for descriptors by being closed.
+// A latch is a pipe whose closing wakes the goroutines that poll it beside their own descriptors.
 type latch struct{ out, in *os.File }
 
 func newLatch() (l latch, err error) {
@@ -47,7 +47,7 @@ func (l latch) await(fd int) (ready, closed bool) {
 	}
 }
 
-// close ends the waits of some goroutines, and waits for those.
+// close wakes the goroutines that wait on the latch, and returns once they have ended.
 func (l latch) close(waiting *sync.WaitGroup) {
 	_ = l.in.Close()
 	waiting.Wait()
@@ -139,7 +139,7 @@ func (in *inbox) take(name, caller string, fd int, release func()) {
 			if leg == nil || leg != in.leg.Load() || leg.allows(total) {
 				return true
 			}
-			if !isAnswer(p) {
+			if !repeatsOneLine(p) {
 				leg.cutOff(name)
 			}
 			return false
@@ -170,8 +170,8 @@ func pour(fd int, ended latch, use func(p []byte, total int64) bool) {
 	}
 }
 
-// isAnswer reports whether p repeats one short line, as yes does. That ends in a broken pipe on the host too.
-func isAnswer(p []byte) bool {
+// repeatsOneLine reports whether p is one short line over and over, as yes prints. On the host too, that ends in a broken pipe.
+func repeatsOneLine(p []byte) bool {
 	const longest = 8
 	for period := 1; period <= longest && period < len(p); period++ {
 		if bytes.IndexByte(p[:period], '\n') >= 0 && bytes.Equal(p[period:], p[:len(p)-period]) {

@@ -1,4 +1,5 @@
-// Package tree removes a scratch folder that legs have had their way with.
+// Package tree works on the folders that legs write: it removes them whatever their
+// modes, measures them, and lets the legs' users in.
 package tree
 
 import (

@@ -179,7 +179,7 @@ func (l *layer) compare(was map[string]*entry) (writes []fence.Write) {
 			}
 			for _, e := range []*entry{old, fresh} {
 				if e.xattrs == nil {
-					e.readXattrs(l.notes)
+					e.readXattrs(l.xattrPrefix)
 				}
 			}
 		}

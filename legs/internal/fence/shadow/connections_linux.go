@@ -29,7 +29,7 @@ func (w *World) connections() notify.Policy {
 	return w.reach.Observer(open, func(call *notify.Call, a reach.Address) bool {
 		switch {
 		case a.IP.IsValid():
-			return w.isPlumbing(call, a.IP, open)
+			return w.isHostLookup(call, a.IP, open)
 		case a.Abstract != "":
 			return !reach.AbstractNameTaken("/proc/self", a.Abstract) // on the host
 		case a.File.Name == "":
@@ -46,9 +46,9 @@ func (w *World) connections() notify.Policy {
 	})
 }
 
-// isPlumbing reports whether a leg names an address only to look a host up, and gets its answer.
+// isHostLookup reports whether a leg names an address only to look a host up, and gets its answer.
 // The C library sorts a name's addresses by connecting to each, which sends nothing.
-func (w *World) isPlumbing(call *notify.Call, to netip.AddrPort, open bool) bool {
+func (w *World) isHostLookup(call *notify.Call, to netip.AddrPort, open bool) bool {
 	const dns = 53
 	standIns := netip.MustParsePrefix("198.18.0.0/15") // what the gateway gives for names
 	return to.Port() == 0 || to.Port() == dns && (open || w.plan.Gateway) || standIns.Contains(to.Addr()) && w.routingOf(call).Divert

@@ -47,7 +47,7 @@ func (l *layer) newEntry(name string, s files.Stamp, at time.Time) *entry {
 		e.young = false
 		return e
 	}
-	notes := e.readXattrs(l.notes)
+	notes := e.readXattrs(l.xattrPrefix)
 	_, e.metacopy = notes["metacopy"]
 	e.opaque, e.redirect = notes["opaque"] == "y", notes["redirect"]
 	switch {

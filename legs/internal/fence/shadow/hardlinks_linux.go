@@ -102,17 +102,17 @@ func (w *World) letOut(s *spot) bool {
 	file := l.upper + l.relative(s.Name)
 	all, _ := files.PathXattrs(file)
 	attributes := all.Map()
-	if _, indexed := attributes[l.notes+"nlink"]; indexed {
+	if _, indexed := attributes[l.xattrPrefix+"nlink"]; indexed {
 		others, _ := w.otherNames(l, l.relative(s.Name))
 		w.showInLayer(l, s, others)
-		link := l.index + "/" + hex.EncodeToString([]byte(attributes[l.notes+"origin"]))
+		link := l.index + "/" + hex.EncodeToString([]byte(attributes[l.xattrPrefix+"origin"]))
 		if inIndex, _ := files.Lstat(link); inIndex.Links != s.Links+1 || unix.Unlink(link) != nil {
 			return false
 		}
 		defer w.refresh(l)
 	}
 	for name := range attributes {
-		if strings.HasPrefix(name, l.notes) && unix.Lremovexattr(file, name) != nil {
+		if strings.HasPrefix(name, l.xattrPrefix) && unix.Lremovexattr(file, name) != nil {
 			return false
 		}
 	}

@@ -73,13 +73,13 @@ func (w *World) hostRefuses(r *request) unix.Errno {
 	return first(w.reachable(c, s), when(w.mounts.holding(s.Name).readOnly, unix.EROFS), needs)
 }
 
-// hostRefusesMove judges a rename or a link. misspelt is the error for a name that the call does not take.
-func (w *World) hostRefusesMove(r *request, misspelt unix.Errno) unix.Errno {
+// hostRefusesMove judges a rename or a link. badName is the error for a name that the call does not take.
+func (w *World) hostRefusesMove(r *request, badName unix.Errno) unix.Errno {
 	c, from, to := &r.caller, r.from, r.to
 	apart := when(w.apartOnHost(r), unix.EXDEV)
 	if r.Op == notify.Link {
 		return first(w.reachable(c, from), when(!from.Exists(), unix.ENOENT), w.reachable(c, to), when(to.Exists(), unix.EEXIST),
-			when(misspelt != 0, misspelt), apart, w.mayLink(c, from), w.mayAdd(c, to), when(from.IsDir(), unix.EPERM))
+			when(badName != 0, badName), apart, w.mayLink(c, from), w.mayAdd(c, to), when(from.IsDir(), unix.EPERM))
 	}
 	exchange, target := r.Flags&unix.RENAME_EXCHANGE != 0, w.mayAdd(c, to)
 	inTheWay := unix.ENOTEMPTY
@@ -88,8 +88,8 @@ func (w *World) hostRefusesMove(r *request, misspelt unix.Errno) unix.Errno {
 	} else if to.Exists() {
 		target = w.mayRemove(c, to, from.IsDir())
 	}
-	errno := first(w.reachable(c, from), w.reachable(c, to), apart, when(misspelt == unix.EBUSY, misspelt), when(!from.Exists(), unix.ENOENT),
-		when(to.Exists() && r.Flags&unix.RENAME_NOREPLACE != 0, unix.EEXIST), when(!to.Exists() && exchange, unix.ENOENT), when(misspelt != 0, misspelt),
+	errno := first(w.reachable(c, from), w.reachable(c, to), apart, when(badName == unix.EBUSY, badName), when(!from.Exists(), unix.ENOENT),
+		when(to.Exists() && r.Flags&unix.RENAME_NOREPLACE != 0, unix.EEXIST), when(!to.Exists() && exchange, unix.ENOENT), when(badName != 0, badName),
 		when(files.Within(path.Dir(to.Name), from.Name), unix.EINVAL), when(files.Within(path.Dir(from.Name), to.Name), inTheWay))
 	if errno != 0 || w.sameFile(from, to) {
 		return errno

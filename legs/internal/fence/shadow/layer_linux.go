@@ -18,7 +18,7 @@ type layer struct {
 	top          int    // a descriptor of upper, which a thread in the view has no path to
 	mount        uint64
 	made         time.Time
-	notes        string // the prefix of the attributes in which the kernel describes its entries
+	xattrPrefix  string // of the attributes in which the kernel describes its entries
 	indexed      bool   // the kernel keeps hard links together in it
 	index        string // by a further link to each, in this folder
 
@@ -61,7 +61,7 @@ func (l *layer) holds(p string) bool {
 
 // lacksBytes reports whether the layer holds only the metadata of a path.
 func (l *layer) lacksBytes(p string) bool {
-	_, err := unix.Lgetxattr(l.upper+l.relative(p), l.notes+"metacopy", nil)
+	_, err := unix.Lgetxattr(l.upper+l.relative(p), l.xattrPrefix+"metacopy", nil)
 	return err == nil
 }
 
@@ -86,7 +86,7 @@ func (l *layer) room() int64 {
 func (l *layer) isFull() bool { return l.room() < 128<<10 }
 
 func (l *layer) takesAttributes() bool {
-	_, err := unix.Lgetxattr(l.upper, l.notes+"opaque", nil)
+	_, err := unix.Lgetxattr(l.upper, l.xattrPrefix+"opaque", nil)
 	return !errors.Is(err, unix.ENOTSUP)
 }
 

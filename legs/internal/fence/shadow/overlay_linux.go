@@ -51,7 +51,7 @@ func (w *World) outOfReach(dir string) bool {
 }
 
 func (w *World) overlayIn(store, at, lower string, m mount) error {
-	l := &layer{at: at, lower: lower, upper: w.name(store, "upper"), made: time.Now(), notes: "user.overlay."}
+	l := &layer{at: at, lower: lower, upper: w.name(store, "upper"), made: time.Now(), xattrPrefix: "user.overlay."}
 	work := w.name(store, "work")
 	if err := errors.Join(os.Mkdir(l.upper, 0o700), os.Mkdir(work, 0o700)); err != nil {
 		return err
@@ -73,7 +73,7 @@ func (w *World) overlayIn(store, at, lower string, m mount) error {
 	extras := []string{"userxattr"}
 	if w.plan.RealRoot {
 		// With these the kernel renames folders, keeps hard links together, and copies no bytes for a chmod.
-		l.notes, extras = "trusted.overlay.", []string{"redirect_dir=on,index=on,metacopy=on", "index=off"}
+		l.xattrPrefix, extras = "trusted.overlay.", []string{"redirect_dir=on,index=on,metacopy=on", "index=off"}
 	}
 	var err error
 	for _, extra := range extras {

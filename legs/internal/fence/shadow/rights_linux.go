@@ -22,7 +22,7 @@ func (w *World) beyondRights(r *request) notify.Answer {
 	if r.Op == notify.Open && w.onlyHostWrites(r) {
 		w.differ(kernelFile, r.Path.Name)
 	}
-	if w.plan.AllIDs || w.plan.Keep != 0 || !r.Path.Exists() || !namesStranger(r) {
+	if w.plan.AllIDs || w.plan.Keep != 0 || !r.Path.Exists() || !namesUnmappedID(r) {
 		return notify.Continue
 	}
 	var err error
@@ -89,11 +89,11 @@ func needsMoreThanFiles(r *request) bool {
 	return strings.HasPrefix(name, "trusted.") || strings.HasPrefix(name, "security.") && name != "security.capability" && name != "security.selinux"
 }
 
-// namesStranger reports whether a call gives a file to a user or a group that is not this process's own.
-func namesStranger(r *request) bool {
-	strange := func(id int32, own int) bool { return id != -1 && int(uint32(id)) != own }
+// namesUnmappedID reports whether a call gives a file to a user or a group that is not this process's own.
+func namesUnmappedID(r *request) bool {
+	unmapped := func(id int32, own int) bool { return id != -1 && int(uint32(id)) != own }
 	if r.Op == notify.Chown {
-		return strange(r.UID, os.Geteuid()) || strange(r.GID, os.Getegid())
+		return unmapped(r.UID, os.Geteuid()) || unmapped(r.GID, os.Getegid())
 	}
 	if r.Op != notify.Xattr || !strings.HasSuffix(r.call.Name, "setxattr") {
 		return false
@@ -106,7 +106,7 @@ func namesStranger(r *request) bool {
 	n, _ := r.call.Read(r.call.Args[2], acl[:])
 	for at := header; at+entrySize <= min(n, int(r.call.Args[3])); at += entrySize {
 		tag, id := binary.LittleEndian.Uint16(acl[at:]), int32(binary.LittleEndian.Uint32(acl[at+4:]))
-		if tag == user && strange(id, os.Geteuid()) || tag == group && strange(id, os.Getegid()) {
+		if tag == user && unmapped(id, os.Geteuid()) || tag == group && unmapped(id, os.Getegid()) {
 			return true
 		}
 	}

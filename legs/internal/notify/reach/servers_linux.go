@@ -60,7 +60,7 @@ func isSource(ip netip.Addr) bool {
 // tables under /proc/net do. One that cannot be learned is taken for TCP, which is held most strictly.
 func protocolOf(root string, call *notify.Call) string {
 	var name [32]byte
-	notify.Insist(root, call.PID, func() bool {
+	notify.RetryAsOwner(root, call.PID, func() bool {
 		_, err := unix.Getxattr(fmt.Sprintf("%s/proc/%d/fd/%d", root, call.PID, int32(call.Args[0])), "system.sockprotoname", name[:])
 		return err == nil
 	})
@@ -112,7 +112,7 @@ func allOwn(root string, sockets map[string]bool) bool {
 		if !Owns(root, pid) {
 			continue
 		}
-		notify.Insist(root, pid, func() (readable bool) {
+		notify.RetryAsOwner(root, pid, func() (readable bool) {
 			for _, link := range proc.Descriptors(root, pid) {
 				target, err := os.Readlink(link)
 				delete(missing, target)

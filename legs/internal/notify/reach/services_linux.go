@@ -33,7 +33,7 @@ func (s Services) Policy() notify.Policy {
 func (s Services) decide(call *notify.Call) notify.Answer {
 	if !slices.ContainsFunc(addressCalls(), func(m notify.Match) bool { return m.Name == call.Name }) {
 		var c notify.FileCall
-		if call.Decode(func() (err error) { c, err = call.File(); return err }) == nil && !isIdle(c) {
+		if call.Decode(func() (err error) { c, err = call.File(); return err }) == nil && !isRedundantMkdir(c) {
 			s.noteWrites(call, c.Path.Name, c.From.Name)
 		}
 		return notify.Continue
@@ -62,8 +62,8 @@ func (s Services) decide(call *notify.Call) notify.Answer {
 	return notify.Continue
 }
 
-// isIdle reports whether a call is one of the many that mkdir -p makes in vain.
-func isIdle(c notify.FileCall) bool { return c.Op == notify.Mkdir && c.Path.Exists() }
+// isRedundantMkdir reports whether a call is one of the many that mkdir -p makes in vain.
+func isRedundantMkdir(c notify.FileCall) bool { return c.Op == notify.Mkdir && c.Path.Exists() }
 
 func (s Services) noteWrites(call *notify.Call, paths ...string) {
 	service := s.serviceOf(call.PID) != ""
