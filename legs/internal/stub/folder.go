@@ -192,7 +192,9 @@ func (f *Folder) Collect() (record Record, err error) {
 	for _, name := range slices.Sorted(maps.Keys(f.written)) {
 		calls, callsErr := take(f.Dir + "/" + name + ".calls")
 		unmatched, unmatchedErr := take(f.Dir + "/" + name + ".unmatched")
-		if err == nil {
+		if errors.Is(callsErr, errTooManyCalls) {
+			err = errors.Join(err, fmt.Errorf("the stub %s: %w", name, callsErr))
+		} else if err == nil {
 			err = errors.Join(broken(name, errors.Join(callsErr, unmatchedErr)), f.check(name))
 		}
 		if len(calls) > 0 {
@@ -211,14 +213,25 @@ func (f *Folder) Collect() (record Record, err error) {
 	return record, err
 }
 
-// take returns what a file holds, and empties it.
+// maxCalls bounds the record of one stub's calls in one leg.
+const maxCalls = 256 << 20
+
+// take returns what a record holds, and empties it.
 func take(path string) ([]byte, error) {
+	info, err := os.Stat(path)
+	if err != nil || info.Size() == 0 {
+		return nil, err
+	} else if info.Size() > maxCalls {
+		return nil, errors.Join(errTooManyCalls, os.Truncate(path, 0))
+	}
 	data, err := os.ReadFile(path)
-	if err == nil && len(data) > 0 {
+	if err == nil {
 		err = os.Truncate(path, 0)
 	}
 	return data, err
 }
+
+var errTooManyCalls = fmt.Errorf("its calls fill more than %d MiB, which is the most that can be checked", maxCalls>>20)
 
 // Close lets go of the folder, and does not remove it.
 func (f *Folder) Close() {
