@@ -84,18 +84,26 @@ func descendants(ancestor int, spared []int) []relative {
 // KillMarked kills the processes that have the entry mark in their environment.
 // It is the last resort, for when their reaper was itself killed.
 func KillMarked(mark string) {
-	for giveUp := time.Now().Add(killPatience); time.Now().Before(giveUp); time.Sleep(time.Millisecond) {
-		found := false
+	// One pass can miss a process that forks, or starts a program, while it is made.
+	const enough = 3
+	for quiet, giveUp := 0, time.Now().Add(killPatience); quiet < enough && time.Now().Before(giveUp); time.Sleep(time.Millisecond) {
+		quiet++
 		for _, pid := range processes() {
-			env, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/environ")
-			if slices.Contains(strings.Split(string(env), "\x00"), mark) && syscall.Kill(pid, syscall.SIGKILL) == nil {
-				found = true
+			dir := "/proc/" + strconv.Itoa(pid)
+			env, err := os.ReadFile(dir + "/environ")
+			marked := slices.Contains(strings.Split(string(env), "\x00"), mark)
+			if marked && syscall.Kill(pid, syscall.SIGKILL) == nil || err == nil && len(env) == 0 && isInExec(dir) {
+				quiet = 0
 			}
 		}
-		if !found {
-			return
-		}
 	}
+}
+
+// isInExec reports whether a process has a new program, and not yet its arguments and environment.
+func isInExec(dir string) bool {
+	args, _ := os.ReadFile(dir + "/cmdline")
+	_, err := os.Readlink(dir + "/exe") // the dead and the kernel's own threads have none
+	return len(args) == 0 && err == nil
 }
 
 func onMainThread() bool { return unix.Gettid() == unix.Getpid() }
