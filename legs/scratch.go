@@ -37,7 +37,6 @@ const (
 	scratchPrefix = "legate-"
 	keptPrefix    = "legate-kept-"
 	scratchID     = 4 // random bytes; released versions took twice as many
-	inUseName     = "in-use"
 )
 
 // NewScratch picks a name in the folder parent, and creates nothing, so that
@@ -87,7 +86,7 @@ func (s *Scratch) Create() (err error) {
 			return err
 		}
 		if s.owned, err = lock(s.dir, 0, files.Exclusive, true); err == nil {
-			if s.inUse, err = lock(s.dir+"/"+inUseName, os.O_CREATE, files.Shared, true); err != nil {
+			if s.inUse, err = lock(s.dir+"/"+warden.InUse, os.O_CREATE, files.Shared, true); err != nil {
 				_ = s.owned.Close()
 			}
 		}
@@ -114,7 +113,7 @@ func (s *Scratch) Remove() error {
 	defer s.owned.Close()
 	_ = s.inUse.Close()
 	if s.inUse = nil; s.keep {
-		return os.Remove(s.dir + "/" + inUseName)
+		return os.Remove(s.dir + "/" + warden.InUse)
 	}
 	return tree.Remove(s.dir)
 }

@@ -3,15 +3,13 @@ package legs
 import (
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
-	"time"
 
 	"github.com/legate-ci/legate/legs/internal/cgroup"
-	"github.com/legate-ci/legate/legs/internal/tree"
+	"github.com/legate-ci/legate/legs/internal/warden"
 	"github.com/legate-ci/legate/watch/files"
 )
 
@@ -34,7 +32,7 @@ func Sweep(parent string) (removed []string, err error) {
 		if lockErr != nil {
 			continue // its run is alive
 		}
-		if failed := sweep(dir); failed != nil {
+		if failed := warden.RemoveScratch(dir); failed != nil {
 			err = errors.Join(err, failed)
 		} else {
 			removed = append(removed, dir)
@@ -42,18 +40,4 @@ func Sweep(parent string) (removed []string, err error) {
 		_ = owned.Close()
 	}
 	return removed, err
-}
-
-func sweep(dir string) error {
-	const patience = 15 * time.Second // longer than a warden tries to kill
-	for giveUp := time.Now().Add(patience); time.Now().Before(giveUp); time.Sleep(time.Millisecond) {
-		f, err := lock(dir+"/"+inUseName, 0, files.Exclusive, false)
-		if err == nil {
-			_ = f.Close()
-		}
-		if !errors.Is(err, syscall.EWOULDBLOCK) {
-			return tree.Remove(dir)
-		}
-	}
-	return fmt.Errorf("%s is still in use by the legs of a killed run", dir)
 }

@@ -15,6 +15,7 @@ func worldMutants() []mutant {
 		{"env-file/masked", "gate/internal/config/config.go", "hiddenValues(m, fileEnv)", "hiddenValues(m, nil)", scripted("world/env-file")},
 		{"setup/failure", engine + "companions.go", `if why := judge.Unsuccessful(p); why != "" {`, "if why := judge.Unsuccessful(p); false {", faults},
 		{"service/death", engine + "services.go", `if s.Fault != "" {`, "if false {", faults},
+		{"service/keeps-its-sandbox", "legs/internal/warden/serve.go", "RemoveScratch(s.setup.Spec.Scratch)", `syscall.Unlink(s.setup.Spec.Scratch + "/" + InUse); _ = RemoveScratch(s.setup.Spec.Scratch)`, scripted("world/service-killed-apart")},
 		{"service/spared", "legs/internal/warden/serve.go", "Spared: s.keepers(),", "", services},
 		{"service/no-effect", "legs/services.go", "s.Paths[path] = true", "s.Paths[path] = false", services},
 		{"service/breach", engine + "services.go", "legs.Result{Writes: did.Writes, Moves: did.Moves}", "legs.Result{}", scripted("world/service-breach")},

@@ -11,7 +11,6 @@ import (
 	"github.com/legate-ci/legate/legs/internal/fence"
 	"github.com/legate-ci/legate/legs/internal/fence/registry"
 	"github.com/legate-ci/legate/legs/internal/proc"
-	"github.com/legate-ci/legate/legs/internal/tree"
 )
 
 func init() {
@@ -40,6 +39,7 @@ type server struct {
 	spare     thread    // proved the fence; it becomes the first launcher that needs no network
 	outside   thread    // the main one, which no fence holds
 	done      chan bool // true if legate said goodbye
+	held      []int     // files with locks, which stay open for as long as a leg may live
 	buffer    []byte
 	traits    fence.Traits
 	root      int         // as [fence.Enforcer.Describe] gives it
@@ -85,14 +85,22 @@ func serve(enforcer fence.Enforcer, traits fence.Traits) {
 		case work := <-s.outside:
 			work()
 		case goodbye := <-s.done:
-			if enforcer.Release(!goodbye) == nil && !goodbye && !s.setup.Keep {
-				_ = tree.Remove(s.setup.Spec.Scratch) // legate was killed; recover is the second chance
-			}
-			if !goodbye {
-				s.site.Restore()
+			if released := enforcer.Release(!goodbye) == nil; !goodbye {
+				s.clearUp(released && !s.setup.Keep)
 			}
 			return
 		}
+	}
+}
+
+// clearUp does what legate would have done, had it not been killed. Recover is the second chance.
+func (s *server) clearUp(removeScratch bool) {
+	s.site.Restore()
+	for _, fd := range s.held {
+		_ = syscall.Close(fd)
+	}
+	if removeScratch {
+		_ = RemoveScratch(s.setup.Spec.Scratch)
 	}
 }
 
@@ -104,7 +112,7 @@ func (s *server) prepare() error {
 	// The spare thread sees to that before it enters the fence, and so before any leg.
 	s.spare <- proc.SurviveSignals
 	err := errors.Join(proc.WithholdDescriptors(), proc.AdoptOrphans())
-	s.greeting() // the files to hold, which are never closed
+	s.held = s.greeting()
 	if gone := s.receive(&s.setup); gone != nil {
 		return gone
 	}
