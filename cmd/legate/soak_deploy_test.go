@@ -83,7 +83,7 @@ func TestSoakDeploy(t *testing.T) {
 func newest(releases []release) release { return releases[len(releases)-1] }
 
 func (s *deploySoak) succeed(args ...string) string {
-	if _, code := s.legate(time.Minute, args...); code != 0 {
+	if code := s.legate(time.Minute, args...); code != 0 {
 		s.Fatalf("%s exits %d:\n%s", args, code, &s.output)
 	}
 	return s.output.String()

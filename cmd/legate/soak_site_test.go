@@ -30,7 +30,7 @@ STATE=$HOME/live/state
 echo fresh >"$STATE"
 [ "$1" = harm ] || exit 0
 cd "$HOME/live" || exit
-setsid sh -c 'while :; do chmod 604 state; echo daemon >>tree/a; done' 2>/dev/null &
+setsid sh -c 'while :; do chmod 604 state; echo daemon >>tree/a; sleep 0.05; done' 2>/dev/null &
 chmod 700 tree
 echo overwritten >state
 rm -r tree/deep
@@ -174,13 +174,12 @@ func (s *soak) command(args ...string) *exec.Cmd {
 }
 
 // legate runs a command and kills it after a time. The exit code is then -1.
-func (s *soak) legate(after time.Duration, args ...string) (time.Duration, int) {
+func (s *soak) legate(after time.Duration, args ...string) int {
 	cmd := s.command(args...)
 	s.must(cmd.Start())
-	start := time.Now()
 	defer time.AfterFunc(after, func() { _ = cmd.Process.Kill() }).Stop()
 	_ = cmd.Wait()
-	return time.Since(start), cmd.ProcessState.ExitCode()
+	return cmd.ProcessState.ExitCode()
 }
 
 // changes says how live or data differs from what it was.

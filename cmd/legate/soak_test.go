@@ -172,11 +172,11 @@ func (s *runSoak) round(gate soakGate, after time.Duration) error {
 		s.counts[phase]++
 	}
 	if s.random.IntN(4) == 0 {
-		if _, code := s.legate(time.Duration(s.random.Float64()*float64(s.window)/4), "recover"); code == -1 {
+		if code := s.legate(time.Duration(s.random.Float64()*float64(s.window)/4), "recover"); code == -1 {
 			s.counts["recover killed too"]++
 		}
 	}
-	if _, code := s.legate(10*patience, "recover"); code != 0 {
+	if code := s.legate(10*patience, "recover"); code != 0 {
 		return fmt.Errorf("killed in %q, recover exits %d:\n%s", phases, code, &s.output)
 	}
 	return s.lostOrLeft()
@@ -273,7 +273,7 @@ func TestSoakChecks(t *testing.T) {
 			}
 			s.must(cmd.Process.Kill())
 			<-ended
-			if _, code := s.legate(patience, "recover"); code != 0 {
+			if code := s.legate(patience, "recover"); code != 0 {
 				t.Fatalf("recover exits %d:\n%s", code, &s.output)
 			}
 			s.must(s.lostOrLeft())

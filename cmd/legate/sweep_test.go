@@ -81,7 +81,7 @@ func (s *sweep) aftermath(code int, printed string) error {
 	if code < 0 || strings.Contains(printed, "goroutine ") {
 		return errors.New("it crashed")
 	}
-	if _, code := s.legate(patience, "recover"); code != 0 {
+	if code := s.legate(patience, "recover"); code != 0 {
 		return fmt.Errorf("recover exits %d:\n%s", code, &s.output)
 	}
 	if err := s.lostOrLeft(); err != nil {
@@ -119,7 +119,7 @@ func sweepState(s *sweep) {
 
 func (s *sweep) passesWithAReport(code int) error {
 	if code == 0 {
-		if _, code := s.legate(patience, "verify", "legate-report"); code != 0 {
+		if code := s.legate(patience, "verify", "legate-report"); code != 0 {
 			return fmt.Errorf("it passed, and left no report that verifies:\n%s", &s.output)
 		}
 	}
@@ -167,7 +167,7 @@ func (s *sweep) movesWhole(from, to, undo string) func(int) error {
 		if code == 0 && s.targetFiles() != to {
 			return fmt.Errorf("the target is not the new version:\n%s", s.targetFiles())
 		} else if code == 0 {
-			if _, code := s.legate(patience, undo, "--to", "opt/app"); code != 0 {
+			if code := s.legate(patience, undo, "--to", "opt/app"); code != 0 {
 				return fmt.Errorf("%s then exits %d:\n%s", undo, code, &s.output)
 			}
 		}

@@ -40,7 +40,7 @@ func (c *Call) Resolve(dir int32, name string, follow bool) (Path, error) {
 		}
 		c.start, c.startsAt = start, at
 	}
-	at, err := c.startsAt, error(nil)
+	at := c.startsAt
 	if name == "" {
 		if p, ok := c.nameless("/proc/"+strconv.Itoa(c.PID)+"/"+start, at); ok {
 			return p, nil
@@ -60,6 +60,7 @@ func (c *Call) Resolve(dir int32, name string, follow bool) (Path, error) {
 		if p.Name == "/proc/self" || p.Name == "/proc/thread-self" {
 			p.Name = "/proc/" + strconv.Itoa(c.PID) // the link would lead to this process
 		}
+		var err error
 		switch p.Stamp, err = c.lstat(p.Name); {
 		case err != nil && (len(rest) > 0 || !errors.Is(err, unix.ENOENT)):
 			return Path{Name: path.Join(p.Name, path.Join(rest...))}, err
