@@ -112,9 +112,7 @@ type runSoak struct {
 
 // start starts a run. Its output goes to a file, since to wait for a pipe would be to wait for its wardens.
 func (s *runSoak) start(gate soakGate) (cmd *exec.Cmd, ended <-chan struct{}) {
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	s.must(err)
-	s.must(errors.Join(free.Close(), os.RemoveAll(s.dir+"/marks"), os.Mkdir(s.dir+"/marks", 0o755), os.RemoveAll(s.dir+"/.local/state/legate/displaced")))
+	s.must(errors.Join(os.RemoveAll(s.dir+"/marks"), os.Mkdir(s.dir+"/marks", 0o755), os.RemoveAll(s.dir+"/.local/state/legate/displaced")))
 	args, state := []string{"run", "--fence", s.fence}, "data/new"
 	if gate.existing {
 		if state += ", data/old"; s.fence != "shadow" {
@@ -132,7 +130,7 @@ legs:
   - {run: $SUBJECT first, isolated: %t}
   - {run: sh job.sh, expect: {files: {data/new/reply: {equals: routed}}}}
   - run: %s
-`, state, free.Addr().(*net.TCPAddr).Port, gate.existing, gate.isolated, gate.last))
+`, state, s.freePort(), gate.existing, gate.isolated, gate.last))
 
 	log, err := os.Create(s.dir + "/run.log")
 	s.must(err)
@@ -143,6 +141,22 @@ legs:
 	done := make(chan struct{})
 	go func() { _ = cmd.Wait(); close(done) }()
 	return cmd, done
+}
+
+// freePort finds one below those that the kernel hands out, where legate's own servers cannot take it first.
+func (s *runSoak) freePort() int {
+	const lowest, count = 20_000, 10_000
+	var err error
+	for range 100 {
+		port := lowest + rand.IntN(count)
+		var free net.Listener
+		if free, err = net.Listen("tcp", fmt.Sprint("127.0.0.1:", port)); err == nil {
+			s.must(free.Close())
+			return port
+		}
+	}
+	s.Fatal(err)
+	return 0
 }
 
 // round runs the gate, kills it after a time, and recovers. It keeps the window so
