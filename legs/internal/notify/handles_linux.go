@@ -19,8 +19,6 @@ type handles struct {
 	buffer    [unix.PathMax]byte
 }
 
-const folderFlags = unix.O_PATH | unix.O_DIRECTORY | unix.O_CLOEXEC
-
 // ProcLink reads one of the links in the caller's folder under /proc.
 func (c *Call) ProcLink(name string) (target string, err error) {
 	read := func() {
@@ -34,7 +32,7 @@ func (c *Call) ProcLink(name string) (target string, err error) {
 		}
 	}
 	c.closeProc()
-	if c.proc, err = unix.Open(c.root+"/proc/"+strconv.Itoa(c.PID), folderFlags, 0); err == nil {
+	if c.proc, err = unix.Open(c.root+"/proc/"+strconv.Itoa(c.PID), unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC, 0); err == nil {
 		c.pid = c.PID
 		read()
 	}
@@ -59,8 +57,7 @@ func (h *handles) closeProc() {
 func (c *Call) Folder(name string) (fd int, err error) {
 	fd, open := c.folders[name]
 	if !open {
-		how := unix.OpenHow{Flags: folderFlags, Resolve: unix.RESOLVE_NO_SYMLINKS}
-		if fd, err = unix.Openat2(unix.AT_FDCWD, c.root+name, &how); err == nil {
+		if fd, err = files.OpenFolder(unix.AT_FDCWD, c.root+name); err == nil {
 			c.folders[name] = fd
 		}
 	}

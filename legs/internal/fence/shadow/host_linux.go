@@ -116,7 +116,7 @@ func (w *World) reachable(c *caller, s *spot) func() unix.Errno {
 		}
 		cwd, _ := os.Readlink(w.procOf(c.pid) + "/cwd")
 		if way, err := filepath.Rel(cwd, dir); err == nil {
-			if here, err := openFolder(int(w.top.Fd()), "."+cwd); err == nil {
+			if here, err := files.OpenFolder(int(w.top.Fd()), "."+cwd); err == nil {
 				defer unix.Close(here)
 				return errnoOf(c.access(here, way, unix.X_OK))
 			}

@@ -86,7 +86,7 @@ func (r *request) write() fence.Write {
 
 // spotAt is the spot of a path of the view as it is now. It is to be closed.
 func (w *World) spotAt(name string) (*spot, error) {
-	dir, err := openFolder(int(w.top.Fd()), "."+path.Dir(name))
+	dir, err := files.OpenFolder(int(w.top.Fd()), "."+path.Dir(name))
 	if err != nil {
 		return nil, err
 	}

@@ -108,7 +108,7 @@ func (w *World) judgeSidecars() {
 // forget takes a file out of a layer, so that the view shows the host's again.
 func (w *World) forget(l *layer, name string) {
 	// The leg may have put a link in place of the folder, which would lead to a real one.
-	dir, err := openFolder(l.top, "."+l.relative(path.Dir(name)))
+	dir, err := files.OpenFolder(l.top, "."+l.relative(path.Dir(name)))
 	if err != nil {
 		return
 	}

@@ -10,12 +10,6 @@ import (
 	"github.com/legate-ci/legate/watch/files"
 )
 
-// openFolder opens a folder by a path that must have no link in it.
-func openFolder(at int, name string) (fd int, err error) {
-	how := unix.OpenHow{Flags: unix.O_PATH | unix.O_DIRECTORY | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS}
-	return unix.Openat2(at, name, &how)
-}
-
 // mountOf returns the number of the mount that a name in a folder, or the folder itself, lies
 // on, and the attributes that statx gives it.
 func mountOf(dir int, name string) (id, attributes uint64, err error) {

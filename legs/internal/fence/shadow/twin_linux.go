@@ -35,7 +35,7 @@ func (n node) remove(dir int, name string) error {
 	if !n.isDir {
 		return unix.Unlinkat(dir, name, 0)
 	}
-	inside, err := openFolder(dir, name)
+	inside, err := files.OpenFolder(dir, name)
 	if err != nil {
 		return err
 	}
@@ -58,12 +58,12 @@ func (m *mover) twin(from, to *spot) (node, error) {
 	if err := unix.Mkdirat(to.dir, to.base, 0o700); err != nil {
 		return n, err
 	}
-	source, err := openFolder(from.dir, from.base)
+	source, err := files.OpenFolder(from.dir, from.base)
 	if err != nil {
 		return n, err
 	}
 	defer unix.Close(source)
-	target, err := openFolder(to.dir, to.base)
+	target, err := files.OpenFolder(to.dir, to.base)
 	if err != nil {
 		return n, err
 	}
@@ -170,13 +170,13 @@ func beneath(s *spot) (int, error) {
 	}
 	if l := s.layer; l != nil {
 		name := "." + l.relative(path.Dir(s.Name))
-		fd, err := openFolder(l.top, name)
+		fd, err := files.OpenFolder(l.top, name)
 		if errors.Is(err, unix.ENOENT) && keepTime(s.dir, ".", shown) == nil {
-			return openFolder(l.top, name)
+			return files.OpenFolder(l.top, name)
 		}
 		return fd, err
 	}
-	fd, err := openFolder(unix.AT_FDCWD, path.Dir(s.Name))
+	fd, err := files.OpenFolder(unix.AT_FDCWD, path.Dir(s.Name))
 	if err != nil {
 		return -1, err
 	}
