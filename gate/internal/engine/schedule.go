@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -60,12 +59,16 @@ func (s *schedule) round(ctx context.Context, suffix string) {
 	if sharesPorts {
 		jobs = 1 // or their services would vie for a port
 	}
+	tail := len(r.Selected.Legs) // from this place on, every leg is isolated
+	for tail > 0 && r.Manifest.Legs[r.Selected.Legs[tail-1]].Isolated {
+		tail--
+	}
 	slots := make(chan struct{}, min(jobs, len(r.Selected.Legs)))
 	var running sync.WaitGroup
 	defer running.Wait()
 	for n, i := range r.Selected.Legs {
 		isolated := r.Manifest.Legs[i].Isolated
-		if sharesPorts && !slices.ContainsFunc(r.Selected.Legs[n:], func(i int) bool { return !r.Manifest.Legs[i].Isolated }) {
+		if sharesPorts && n == tail {
 			s.close(shared) // no leg needs its services any more, and the next needs their ports
 		}
 		if isolated {
