@@ -55,8 +55,8 @@ type Request struct {
 type Capture struct {
 	Root      string   // absolute, with links resolved
 	Main      string   // the subject's Name in Files
-	Files     []File   // the subject and its includes, by name: fingerprinted and deployed
-	Data      []File   // copied beside them, by name; holds nothing that is in Files
+	Files     []File   // the subject and its includes, sorted by name: fingerprinted and deployed
+	Data      []File   // copied beside them, sorted by name; holds nothing that is in Files
 	Skipped   []string // absolute paths that a pattern matched but that are protected
 	Unmatched []string // patterns that selected nothing
 

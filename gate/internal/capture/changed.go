@@ -11,7 +11,7 @@ import (
 	"github.com/legate-ci/legate/watch/files"
 )
 
-// How says what happened to an original. Each value reads on from "was".
+// How says what happened to an original. Each value completes "the file was ...".
 type How string
 
 // The ways in which an original can change.
@@ -34,8 +34,9 @@ type Change struct {
 }
 
 // Changed returns the originals that have changed on disk since they were read,
-// by name. It costs one lstat for each file and for each link on the way to
-// one, which is also read; a file is read again only if its stamp has moved or is too young to trust.
+// sorted by name. It costs one lstat for each file, and an lstat and a readlink
+// for each link on the way to one. A file is read again only if its stamp has
+// moved or is too young to trust.
 func (c *Capture) Changed() []Change {
 	var changes []Change
 	for _, o := range c.originals {
@@ -70,9 +71,11 @@ func newOriginal(file File, p pick, readAt time.Time) *original {
 // check returns "" if the original is as it was.
 func (o *original) check() How {
 	for _, link := range o.links {
-		if now, err := files.Lstat(link.path); err != nil {
-			return lost(err)
-		} else if target, _ := os.Readlink(link.path); now != link.Stamp || target != link.target {
+		now, err := files.Lstat(link.path)
+		if err != nil {
+			return howLost(err)
+		}
+		if target, _ := os.Readlink(link.path); now != link.Stamp || target != link.target {
 			return Relinked // on a coarse clock a new link can have the old one's stamp
 		}
 	}
@@ -80,7 +83,7 @@ func (o *original) check() How {
 	now, err := files.Lstat(o.at.path)
 	switch {
 	case err != nil:
-		return lost(err)
+		return howLost(err)
 	case now == was && o.settled.Load():
 		return ""
 	case now.ID != was.ID || !now.IsFile():
@@ -94,7 +97,7 @@ func (o *original) check() How {
 	began := time.Now()
 	switch same, err := o.sameBytes(now); {
 	case err != nil:
-		return lost(err)
+		return howLost(err)
 	case !same:
 		return Edited
 	case now != was:
@@ -117,7 +120,7 @@ func (o *original) sameBytes(now files.Stamp) (bool, error) {
 	return same, err
 }
 
-func lost(err error) How {
+func howLost(err error) How {
 	if isAbsent(err) {
 		return Removed
 	}

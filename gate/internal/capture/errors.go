@@ -35,10 +35,10 @@ type Failure struct {
 
 // Message says where, what, and what to do next.
 func (f Failure) Message() string {
-	return fmt.Sprintf("%s %s; %s", f.Path, f.Detail, f.Kind.cure())
+	return fmt.Sprintf("%s %s; %s", f.Path, f.Detail, f.Kind.hint())
 }
 
-func (k Kind) cure() string {
+func (k Kind) hint() string {
 	switch k {
 	case KindMissing:
 		return "create it, or correct the path where it is named"
@@ -53,7 +53,7 @@ func (k Kind) cure() string {
 	}
 }
 
-// An Error lists every file that could not be captured, by path.
+// An Error lists every file that could not be captured, sorted by path.
 type Error struct {
 	Failures []Failure
 }

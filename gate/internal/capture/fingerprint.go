@@ -18,7 +18,7 @@ type Entry struct {
 	SHA256     string // lower-case hex
 }
 
-// Entries describes the subject and its includes, by name.
+// Entries describes the subject and its includes, sorted by name.
 func (c *Capture) Entries() []Entry {
 	entries := make([]Entry, len(c.Files))
 	for i, f := range c.Files {

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/legate-ci/legate/watch/files"
 )
@@ -20,8 +22,8 @@ const maxVisits = 2_000_000
 // which follows links without asking where they lead or whether they loop.
 type search struct {
 	*selection
-	data    bool
-	matched bool
+	data    bool // the pattern is one of Data, not of Include
+	matched bool // it has selected, skipped or rejected something
 }
 
 // A node is a file or folder under the name by which a search reached it.
@@ -145,10 +147,10 @@ func (q *search) candidates(dir *node, segment string, foldersOnly bool) []strin
 }
 
 // child resolves a name below dir. It returns nil for what is never captured
-// and for what cannot be found, which is a failure if the name is wanted for
-// itself or may be hiding files that are.
+// and for what cannot be found. The latter is a failure if the name ends the
+// pattern (wanted), or if a lack of permission may be hiding files that match.
 func (q *search) child(dir *node, rel string, wanted bool) *node {
-	if slices.ContainsFunc(strings.Split(rel, "/"), isLitter) {
+	if slices.ContainsFunc(strings.Split(rel, "/"), isTemporary) {
 		return nil
 	}
 	n := &node{name: path.Join(dir.name, rel), parent: dir}
@@ -188,7 +190,7 @@ func (q *search) admit(n *node) bool {
 
 // skip reports whether n is protected, by name or by where it leads, and records it if so.
 func (q *search) skip(n *node) bool {
-	if !q.isProtected(q.shown(n.name), n.at.path) {
+	if !q.isProtected(q.data, q.shown(n.name), n.at.path) {
 		return false
 	}
 	q.matched, q.skipped[q.shown(n.name)] = true, true
@@ -208,4 +210,24 @@ func (n *node) loops() bool {
 		}
 	}
 	return false
+}
+
+func isGlob(name string) bool { return strings.ContainsAny(name, `*?[{\`) }
+
+// maxAlternatives bounds what the braces of one glob may multiply out to.
+const maxAlternatives = 4096
+
+// alternatives multiplies out the braces of a valid glob, and reports whether
+// that stayed in bounds. A brace may hold a slash, so this has to come before
+// the glob is split into segments. Unlike the watch, it takes the shell's {1..3} too.
+func alternatives(glob string) (all []string, bounded bool) {
+	word := &syntax.Word{Parts: []syntax.WordPart{&syntax.Lit{Value: glob}}}
+	syntax.SplitBraces(word)
+	for choice, err := range expand.BracesSeq(nil, word) {
+		if err != nil || len(all) == maxAlternatives {
+			return nil, false
+		}
+		all = append(all, choice.Lit())
+	}
+	return all, true
 }

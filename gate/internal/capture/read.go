@@ -62,7 +62,7 @@ func (r *reader) read(p pick) (*original, *Failure) {
 	switch {
 	case err == nil:
 		return newOriginal(file, p, began), nil
-	case errors.As(err, &change):
+	case errors.As(err, &change): // the error itself says what changed
 	case isAbsent(err), errors.Is(err, unix.ELOOP), errors.Is(err, unix.ENXIO):
 		change = errSwapped // selection found real folders and a regular file here
 	default:
@@ -79,7 +79,7 @@ func (r *reader) walkAndRead(p pick) (File, error) {
 	if err != nil {
 		return File{}, err
 	}
-	r.reach(beforeWalk, p.name)
+	r.callHook(beforeWalk, p.name)
 	rel, _ := files.Below(p.at.path, p.anchor.path)
 	parts := strings.Split(rel, "/")
 	for _, part := range parts[:len(parts)-1] {
@@ -95,7 +95,7 @@ func (r *reader) walkAndRead(p pick) (File, error) {
 	err = readExactly(dir, parts[len(parts)-1], p.at.Stamp, func(chunk []byte) {
 		content.Write(chunk)
 		h.Write(chunk)
-		r.reach(afterChunk, p.name)
+		r.callHook(afterChunk, p.name)
 	})
 	return File{
 		Name:    p.name,
@@ -112,7 +112,7 @@ func (r *reader) openAnchor(p pick) (int, error) {
 	if fd, open := r.anchors[p.anchor]; open {
 		return fd, nil
 	}
-	r.reach(beforeAnchor, p.name)
+	r.callHook(beforeAnchor, p.name)
 	fd, err := files.OpenAt(unix.AT_FDCWD, p.anchor.path, folderFlags)
 	if err != nil {
 		return -1, err
@@ -134,7 +134,7 @@ func (r *reader) close() {
 	}
 }
 
-func (r *reader) reach(m moment, name string) {
+func (r *reader) callHook(m moment, name string) {
 	if r.interfere != nil {
 		r.interfere(m, name)
 	}

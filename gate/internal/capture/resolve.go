@@ -16,7 +16,7 @@ type place struct {
 }
 
 // resolve follows path, from the folder start if it is relative, to what it
-// finally names. A nil start is the root.
+// finally names. A nil start stands for "/".
 func resolve(start *place, path string) (at *place, err error) {
 	if at = start; at == nil {
 		at = &place{path: "/"}

@@ -22,17 +22,18 @@ type pick struct {
 // A selection decides which files a request means. It lists folders and
 // resolves links, and opens no file.
 type selection struct {
-	root      *place
-	anchors   []*place // where includes may lead: the root, then the manifest's folder
-	excluded  []files.ID
-	protected []func(string) bool // for the pattern in hand; any may be nil
+	root     *place
+	anchors  []*place // where includes may lead: the root, then the manifest's folder
+	excluded []files.ID
+
+	protected, dataOnly func(string) bool // as in [Request]
 
 	main      string
 	picks     map[string]pick    // by name
 	failures  map[string]Failure // by path
 	skipped   map[string]bool
 	unmatched []string
-	visited   int
+	visited   int // folder entries listed, for [maxVisits]
 }
 
 func selectFiles(req Request) (*selection, error) {
@@ -53,9 +54,11 @@ func selectFiles(req Request) (*selection, error) {
 	}
 
 	s := &selection{
-		picks:    map[string]pick{},
-		failures: map[string]Failure{},
-		skipped:  map[string]bool{},
+		protected: req.Protected,
+		dataOnly:  req.DataOnly,
+		picks:     map[string]pick{},
+		failures:  map[string]Failure{},
+		skipped:   map[string]bool{},
 	}
 	if s.root, err = resolve(nil, root); err != nil {
 		if files.Within(subject, root) {
@@ -81,10 +84,6 @@ func selectFiles(req Request) (*selection, error) {
 	// Includes go first, so that a file matched by both lists is an include.
 	for i, pattern := range slices.Concat(req.Include, req.Data) {
 		isData := i >= len(req.Include)
-		s.protected = []func(string) bool{req.Protected, req.DataOnly}
-		if isData {
-			s.protected = s.protected[:1]
-		}
 		if err := s.expand(pattern, root, isData); err != nil {
 			return nil, err
 		}
@@ -147,9 +146,12 @@ func (s *selection) anchorOf(at *place) *place {
 	return nil
 }
 
-func (s *selection) isProtected(paths ...string) bool {
+// isProtected reports whether any of paths is live state that a data pattern,
+// or else an include, must leave out.
+func (s *selection) isProtected(data bool, paths ...string) bool {
 	paths = slices.Compact(paths)
-	return slices.ContainsFunc(s.protected, func(covers func(string) bool) bool { return covers != nil && slices.ContainsFunc(paths, covers) })
+	matches := func(covers func(string) bool) bool { return covers != nil && slices.ContainsFunc(paths, covers) }
+	return matches(s.protected) || !data && matches(s.dataOnly)
 }
 
 func (s *selection) sorted() []pick {

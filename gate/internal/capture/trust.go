@@ -48,11 +48,11 @@ func checkTrust(picks []pick) error {
 	return &UntrustedError{Paths: slices.Sorted(maps.Keys(open))}
 }
 
-func (s *place) anyoneMayWrite() bool {
+func (p *place) anyoneMayWrite() bool {
 	// A link's own mode means nothing, and in a sticky folder nobody can replace
 	// another user's entry.
-	if s.IsLink() || s.IsDir() && s.Mode&unix.S_ISVTX != 0 {
+	if p.IsLink() || p.IsDir() && p.Mode&unix.S_ISVTX != 0 {
 		return false
 	}
-	return s.Mode&unix.S_IWOTH != 0
+	return p.Mode&unix.S_IWOTH != 0
 }
