@@ -70,7 +70,7 @@ func Streams(a, b Side, opts Options) (Result, error) {
 		name string
 		a, b output.Content
 	}{{"stdout", a.Stdout, b.Stdout}, {"stderr", a.Stderr, b.Stderr}} {
-		found, err := opts.contents(view{stream.a, a.Normaliser}, view{stream.b, b.Normaliser})
+		found, err := opts.compareContents(view{stream.a, a.Normaliser}, view{stream.b, b.Normaliser})
 		if err != nil {
 			return result, fmt.Errorf("comparing %s: %w", stream.name, err)
 		}
@@ -95,7 +95,7 @@ func Runs(a, b Side, opts Options) ([]reports.Difference, error) {
 	if err != nil {
 		return streams.Differences, err
 	}
-	files, err := opts.files(a, b)
+	files, err := opts.compareFiles(a, b)
 	return append(streams.Differences, files...), err
 }
 

@@ -19,7 +19,7 @@ const (
 	maxKeysShown = 30   // with their values
 )
 
-// A view is content as a replacer makes it read.
+// A view is content that is read through a replacer.
 type view struct {
 	content  output.Content
 	replacer *output.Replacer
@@ -34,11 +34,11 @@ func (v view) text() (string, error) {
 
 // findings are the differences in one stream or file.
 type findings struct {
-	keys    map[string]bool
-	unkeyed bool // some difference has no entry in keys
-	changes int  // between JSON values
-	values  string
-	text    string
+	keys    map[string]bool // the paths of the JSON keys that differ
+	unkeyed bool            // some difference has no entry in keys
+	changes int             // how many JSON values differ
+	values  string          // the diff of the first of those values
+	text    string          // the diff of all that is not JSON
 }
 
 func (f *findings) any() bool { return f.unkeyed || len(f.keys) > 0 }
@@ -57,16 +57,19 @@ func (f *findings) add(c change) {
 	}
 }
 
+func (f *findings) sortedKeys() []string { return slices.Sorted(maps.Keys(f.keys)) }
+
 func (f *findings) difference(what string, a, b Side) reports.Difference {
 	diff := header(a.Name, b.Name) + f.values
 	if f.changes > maxKeysShown {
 		diff += fmt.Sprintf("[... %d more values differ ...]\n", f.changes-maxKeysShown)
 	}
-	return reports.Difference{What: what, Keys: slices.Sorted(maps.Keys(f.keys)), Diff: diff + f.text}
+	return reports.Difference{What: what, Keys: f.sortedKeys(), Diff: diff + f.text}
 }
 
-// contents compares two streams or files.
-func (opts Options) contents(a, b view) (findings, error) {
+// compareContents compares two streams or files. The real bytes decide whether
+// they differ, and a second pass over masked bytes gives what is shown.
+func (opts Options) compareContents(a, b view) (findings, error) {
 	found, err := opts.Scrub.differences(a, b)
 	if err != nil || !found.any() || opts.Masker == nil {
 		return found, err
@@ -78,6 +81,8 @@ func (opts Options) contents(a, b view) (findings, error) {
 	return found, err
 }
 
+// differences compares two views after scrubbing: whole if they are within
+// [DocumentLimit], and otherwise line by line.
 func (s *Scrubber) differences(a, b view) (found findings, err error) {
 	first, err := FirstMismatch(a.open(), b.open())
 	if first == nil {
@@ -91,8 +96,8 @@ func (s *Scrubber) differences(a, b view) (found findings, err error) {
 	}
 	err = s.compareLines(&found, a.open(), b.open())
 	if errors.Is(err, errLongLine) && s == nil {
-		_, found.text, _ = strings.Cut(first.Diff("", ""), header("", ""))
-		found.unkeyed, err = true, nil
+		// With nothing to scrub, the first mismatch is a real difference.
+		found.unkeyed, found.text, err = true, first.render(shortStyle), nil
 	}
 	return found, err
 }
@@ -107,7 +112,7 @@ func (s *Scrubber) compareTexts(found *findings, a, b string, firstLine int) {
 		for i := range docsA {
 			changes(node{Value: docsA[i]}, node{Value: docsB[i]}, s, found.add)
 		}
-		a, b = prose(a, docsA), prose(b, docsB)
+		a, b = collapseDocuments(a, docsA), collapseDocuments(b, docsB)
 	}
 	switch {
 	case a == b:

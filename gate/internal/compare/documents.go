@@ -23,9 +23,9 @@ func documents(text string) []lazyjson.Value {
 	return found
 }
 
-// prose returns text with each of its documents, and the space around that,
-// cut down to one line.
-func prose(text string, docs []lazyjson.Value) string {
+// collapseDocuments returns text with one placeholder line for each of its
+// documents and the space around it.
+func collapseDocuments(text string, docs []lazyjson.Value) string {
 	if len(docs) == 0 {
 		return text
 	}

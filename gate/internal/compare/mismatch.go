@@ -79,19 +79,22 @@ func (m *Mismatch) forget() {
 
 // Diff renders the mismatch as a short unified diff, with trailing space made
 // visible. It cuts text, so the streams must have been masked already.
-func (m *Mismatch) Diff(nameA, nameB string) string { return m.render(nameA, nameB, shortStyle) }
+func (m *Mismatch) Diff(nameA, nameB string) string {
+	return header(nameA, nameB) + m.render(shortStyle)
+}
 
-func (m *Mismatch) render(nameA, nameB string, style diffStyle) string {
+// render returns the diff without its header.
+func (m *Mismatch) render(style diffStyle) string {
 	if bytes.IndexByte(m.a, 0) >= 0 || bytes.IndexByte(m.b, 0) >= 0 {
-		return fmt.Sprintf("%sbinary content differs, first at byte %d\n", header(nameA, nameB), m.offset+1)
+		return fmt.Sprintf("binary content differs, first at byte %d\n", m.offset+1)
 	}
 	if !m.more {
-		return header(nameA, nameB) + style.hunks(string(m.a), string(m.b), m.line)
+		return style.hunks(string(m.a), string(m.b), m.line)
 	}
-	// Where the two windows end is no difference between the streams, so show
-	// only the lines next to the first one.
+	// The streams go on beyond what is held, so a diff of all of it would show a
+	// false difference at its end. Only the lines around the first one are shown.
 	same := commonPrefix(m.a, m.b)
-	return header(nameA, nameB) + style.hunks(linesAfter(m.a, same), linesAfter(m.b, same), m.line) +
+	return style.hunks(linesAfter(m.a, same), linesAfter(m.b, same), m.line) +
 		"[... the content is long: only its first difference is shown ...]\n"
 }
 

@@ -80,6 +80,7 @@ func (p *proposer) scrubber(extra ...string) *Scrubber {
 
 func (p *proposer) full() bool { return len(p.Keys)+len(p.Patterns) >= maxProposed }
 
+// addKeys proposes the JSON keys whose values differ, and those that seem to hold a time.
 func (p *proposer) addKeys(a, b string) {
 	add := func(path string) {
 		if key := withoutIndexes(path); key != "" && !p.full() && !(&Scrubber{keys: p.Keys}).ignores(path) {
@@ -88,7 +89,7 @@ func (p *proposer) addKeys(a, b string) {
 	}
 	var found findings
 	p.scrubber().compareTexts(&found, a, b, 1)
-	for _, path := range found.difference("", Side{}, Side{}).Keys {
+	for _, path := range found.sortedKeys() {
 		add(path)
 	}
 	var clocks func(v lazyjson.Value, path string)
@@ -106,8 +107,10 @@ func (p *proposer) addKeys(a, b string) {
 	}
 }
 
+// addPatterns proposes patterns for the text outside JSON: each clock pattern that
+// matches, and then others for as long as one makes the two texts more alike.
 func (p *proposer) addPatterns(a, b string) {
-	a, b = prose(a, documents(a)), prose(b, documents(b))
+	a, b = collapseDocuments(a, documents(a)), collapseDocuments(b, documents(b))
 	for _, pattern := range clockPatterns {
 		if !p.full() && p.scrubber(pattern).String(a) != p.scrubber().String(a) {
 			p.Patterns = append(p.Patterns, pattern)

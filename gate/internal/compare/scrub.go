@@ -23,7 +23,7 @@ const DocumentLimit = 8 << 20
 // errLongLine says that content could not be scrubbed.
 var errLongLine = errors.New("a line is longer than 8 MiB, too long to scrub; have it printed as several lines, or drop scrub")
 
-// A Scrubber blanks what may differ between two honest runs, and keeps the
+// A Scrubber blanks what may differ between two correct runs, and keeps the
 // layout of the rest. It is safe for concurrent use. A nil Scrubber changes nothing.
 type Scrubber struct {
 	keys     []string
@@ -53,18 +53,18 @@ func (s *Scrubber) String(text string) string {
 	}
 	e := edit{source: text}
 	for _, doc := range documents(text) {
-		e.replace(e.done, doc.Offset, s.plain(text[e.done:doc.Offset]))
-		s.value(&e, doc, "", s.spans(doc))
+		e.replace(e.done, doc.Offset, s.scrubText(text[e.done:doc.Offset]))
+		s.scrubValue(&e, doc, "", s.spans(doc))
 		e.replace(doc.End(), doc.End(), "")
 	}
-	e.replace(e.done, len(text), s.plain(text[e.done:]))
+	e.replace(e.done, len(text), s.scrubText(text[e.done:]))
 	return e.out.String()
 }
 
 // An edit copies a source from left to right, replacing parts of it.
 type edit struct {
 	source string
-	done   int
+	done   int // how much of source has been dealt with
 	out    strings.Builder
 }
 
@@ -74,14 +74,15 @@ func (e *edit) replace(from, to int, with string) {
 	e.done = to
 }
 
-func (s *Scrubber) plain(text string) string {
+// scrubText scrubs text that is not JSON.
+func (s *Scrubber) scrubText(text string) string {
 	for _, key := range s.keys {
 		text = scrubField(text, key)
 	}
-	return s.matches(text)
+	return s.scrubMatches(text)
 }
 
-func (s *Scrubber) matches(text string) string {
+func (s *Scrubber) scrubMatches(text string) string {
 	for _, pattern := range s.patterns {
 		text = pattern.ReplaceAllStringFunc(text, func(match string) string {
 			if match == "" {
@@ -106,6 +107,7 @@ func (s *Scrubber) spans(doc lazyjson.Value) [][][]int {
 	return all
 }
 
+// covered reports whether one match of a pattern spans the whole of v.
 func covered(v lazyjson.Value, spans [][][]int) bool {
 	end := v.End()
 	if v.IsString() {
@@ -117,20 +119,21 @@ func covered(v lazyjson.Value, spans [][][]int) bool {
 	})
 }
 
-func (s *Scrubber) value(e *edit, v lazyjson.Value, path string, spans [][][]int) {
+// scrubValue scrubs the JSON value at path, and then what is left of its members.
+func (s *Scrubber) scrubValue(e *edit, v lazyjson.Value, path string, spans [][][]int) {
 	container := v.IsObject() || v.IsArray()
 	switch {
 	case s.ignores(path), !container && covered(v, spans):
 		e.replace(v.Offset, v.End(), `"`+Scrubbed+`"`)
 	case v.IsString():
 		text := v.Text()
-		if scrubbed := s.matches(text); scrubbed != text {
+		if scrubbed := s.scrubMatches(text); scrubbed != text {
 			e.replace(v.Offset, v.End(), lazyjson.Quote(scrubbed))
 		}
 	}
 	if container && e.done <= v.Offset {
 		for member := range v.Members() {
-			s.value(e, member.Value, childPath(v, path, member), spans)
+			s.scrubValue(e, member.Value, childPath(v, path, member), spans)
 		}
 	}
 }

@@ -7,25 +7,21 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"maps"
 	"path"
 	"slices"
 	"strings"
 	"syscall"
 
 	"github.com/legate-ci/legate/gate/internal/output"
-	"github.com/legate-ci/legate/reports"
 )
 
-const (
-	snapshotLimit = 64 << 20 // of content kept for one side; beyond it, digests only
-	maxFilesShown = 200
-)
+// snapshotLimit bounds the content that is kept for one side. Further files get only a digest.
+const snapshotLimit = 64 << 20
 
 // A Root is something to put in a [Snapshot].
 type Root struct {
 	Path   string   // absolute; it need not exist
-	Tree   bool     // take the files under it, and no folder for its own sake
+	Tree   bool     // record the files under it, but not the folders that hold them
 	Except []string // absolute paths under it to leave out
 }
 
@@ -35,6 +31,7 @@ type Snapshot struct {
 	spool   *output.Spool
 }
 
+// An entry is what a snapshot knows of one path. The zero value is a path that it does not hold.
 type entry struct {
 	kind       string // such as "a folder"; a link's includes its target
 	mode       fs.FileMode
@@ -44,7 +41,7 @@ type entry struct {
 	unreadable bool
 }
 
-// TakeSnapshot records roots as fsys, which is rooted at "/", shows them. It
+// TakeSnapshot records roots as they are in fsys, whose root stands for "/". It
 // follows no final link, and spools content in dir. What it may not read is
 // recorded as such, and never compares equal. The caller closes the snapshot.
 func TakeSnapshot(fsys fs.FS, roots []Root, normaliser *output.Replacer, dir string) (*Snapshot, error) {
@@ -66,6 +63,7 @@ func (s *Snapshot) Close() error {
 	return s.spool.Close()
 }
 
+// A taker fills a snapshot.
 type taker struct {
 	*Snapshot
 	fsys       fs.FS
@@ -168,43 +166,4 @@ func UnixMode(mode fs.FileMode) uint32 {
 		}
 	}
 	return bits
-}
-
-// files compares the two sides' snapshots.
-func (opts Options) files(a, b Side) ([]reports.Difference, error) {
-	labels := slices.AppendSeq(slices.Collect(maps.Keys(a.Files.all())), maps.Keys(b.Files.all()))
-	slices.Sort(labels)
-	var all []reports.Difference
-	differing := 0
-	for _, label := range slices.Compact(labels) {
-		found, err := opts.file(a.Files.all()[label], b.Files.all()[label], a.Normaliser, b.Normaliser)
-		if label = opts.Masker.String(label); err != nil {
-			return all, fmt.Errorf("comparing %s: %w", label, err)
-		}
-		if found.any() {
-			if differing++; differing <= maxFilesShown {
-				all = append(all, found.difference(label, a, b))
-			}
-		}
-	}
-	if differing > maxFilesShown {
-		all = append(all, reports.Difference{What: fmt.Sprintf("%d more files", differing-maxFilesShown)})
-	}
-	return all, nil
-}
-
-func (opts Options) file(a, b entry, normaliseA, normaliseB *output.Replacer) (found findings, err error) {
-	switch {
-	case a.kind != b.kind || a.sum == b.sum:
-	case a.content != nil && b.content != nil:
-		found, err = opts.contents(view{a.content, normaliseA}, view{b.content, normaliseB})
-	default:
-		found.unkeyed = true
-		found.text = fmt.Sprintf("the content differs (%d and %d bytes); it is too big to scrub or show\n", a.size, b.size)
-	}
-	if a.kind != b.kind || a.mode != b.mode || a.unreadable {
-		found.unkeyed = true
-		found.values = ValueDiff("", opts.Masker.String(a.String()), opts.Masker.String(b.String())) + found.values
-	}
-	return found, err
 }

@@ -14,7 +14,7 @@ import (
 
 const contextLines = 3
 
-// A diffStyle bounds a diff.
+// A diffStyle says how many lines a diff may have, and how wide each may be.
 type diffStyle struct {
 	lines, width int
 	showSpace    bool // mark space at the end of a changed line
@@ -56,7 +56,7 @@ func ContentDiff(nameA, nameB string, a, b output.Content, masker *output.Replac
 			return "", err
 		}
 	}
-	return m.render(nameA, nameB, fullStyle), nil
+	return header(nameA, nameB) + m.render(fullStyle), nil
 }
 
 const onlySecrets = "they differ only inside a masked secret\n"
