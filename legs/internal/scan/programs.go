@@ -9,10 +9,20 @@ import (
 // This file holds what the scanner knows of particular programs. For any other,
 // each argument may be a path.
 
+// isWrapper reports whether a program runs its operands as a command.
 func isWrapper(program string) bool {
 	switch path.Base(program) {
 	case "env", "timeout", "nice", "ionice", "chrt", "taskset", "nohup", "setsid", "time", "stdbuf", "flock", "xargs",
 		"sudo", "doas", "runuser", "setpriv", "chronic", "exec", "command", "strace", "faketime":
+		return true
+	}
+	return false
+}
+
+// takesNames reports whether a program's bare operands are subcommands, tasks or units.
+func takesNames(program string) bool {
+	switch program {
+	case "npm", "yarn", "pnpm", "git", "systemctl", "service", "docker", "tox", "nox":
 		return true
 	}
 	return false
@@ -46,18 +56,19 @@ func (s *Scanner) roleOf(program string, argv []string, i int) Role {
 			return Word
 		}
 	case "grep":
-		if first := slices.IndexFunc(argv[1:], func(arg string) bool { return !strings.HasPrefix(arg, "-") }); bare && i == first+1 && argv[i-1] != "-f" {
+		firstOperand := 1 + slices.IndexFunc(argv[1:], func(arg string) bool { return !strings.HasPrefix(arg, "-") })
+		if bare && i == firstOperand && argv[i-1] != "-f" {
 			return Word // the pattern
 		}
 	}
-	if bare && (slices.Contains(s.Stubs, program) || slices.Contains([]string{"npm", "yarn", "pnpm", "git", "systemctl", "service", "docker", "tox", "nox"}, program)) {
+	if bare && (slices.Contains(s.Stubs, program) || takesNames(program)) {
 		return Name
 	}
 	return Operand
 }
 
-// styleOf tells from the option before argv[i], and the program before that,
-// whether it is source text.
+// styleOf tells whether argv[i] is source text, as after python -c, from the
+// option before it and the program that the option belongs to.
 func styleOf(argv []string, i int) style {
 	if i == 0 {
 		return plain
@@ -69,7 +80,8 @@ func styleOf(argv []string, i int) style {
 	if !strings.HasPrefix(option, "-") {
 		return plain
 	}
-	is := func(letters string, long ...string) bool {
+	// optionIs matches a long option, or the last letter of a cluster of short ones.
+	optionIs := func(letters string, long ...string) bool {
 		return slices.Contains(long, option) || len(option) > 1 && option[1] != '-' && strings.ContainsAny(option[len(option)-1:], letters)
 	}
 	for _, earlier := range slices.Backward(argv[:i-1]) {
@@ -77,17 +89,17 @@ func styleOf(argv []string, i int) style {
 		how := code
 		switch strings.TrimRight(path.Base(earlier), "0123456789.") {
 		case "python", "pypy":
-			source = is("c")
+			source = optionIs("c")
 		case "node", "nodejs":
-			source = is("ep", "--eval", "--print")
+			source = optionIs("ep", "--eval", "--print")
 		case "ruby":
-			source = is("e")
+			source = optionIs("e")
 		case "perl":
-			source = is("eE")
+			source = optionIs("eE")
 		case "sh", "bash", "dash", "ash", "ksh", "mksh", "zsh", "su", "runuser", "flock", "script":
-			source, how = is("c", "--command") || slices.Contains(argv[:i], "-c") && afterOptions(argv, i), script
+			source, how = optionIs("c", "--command") || slices.Contains(argv[:i], "-c") && afterOptions(argv, i), script
 		case "env":
-			source, how = is("S", "--split-string"), script
+			source, how = optionIs("S", "--split-string"), script
 		default:
 			if strings.ContainsAny(earlier, "/.") {
 				return plain // a script, whose option this is

@@ -18,7 +18,7 @@ type Mention struct {
 	Role Role
 }
 
-// A Role is how a mention stands in its command.
+// A Role is what its command takes a mention for.
 type Role int
 
 // The roles.
@@ -37,7 +37,7 @@ type Scanner struct {
 	Dir string
 	// Env holds the variables that a shell would see, as NAME=value.
 	Env []string
-	// Atoms are paths that are not split at the spaces or punctuation in them.
+	// Atoms are known paths that are kept whole, despite spaces or punctuation in them.
 	Atoms []string
 	// Stubs are commands that will not open their arguments.
 	Stubs []string
@@ -46,7 +46,8 @@ type Scanner struct {
 	// Swap may return another path for a mention that is a whole path. The
 	// text that the scanner returns then has that in its place. It may be nil.
 	Swap func(Mention) (string, bool)
-	// Unfit is set when a swap could not be made safely. The text is then of no use.
+	// Unfit is set when a swap could not be made safely. The text that the
+	// scanner returns must then not be run.
 	Unfit bool
 
 	depth int
@@ -82,7 +83,7 @@ func (s *Scanner) argv(argv, dirs []string) []string {
 	out, program := slices.Clone(argv), ""
 	for i, arg := range argv {
 		if isCommand(argv, i) && !strings.ContainsAny(arg, "/ ") {
-			if swapped, ok := s.offer(Mention{arg, dirs, Command}); ok || i == 0 {
+			if swapped, ok := s.trySwap(Mention{arg, dirs, Command}); ok || i == 0 {
 				out[i], program = swapped, arg
 				continue
 			}
@@ -90,11 +91,13 @@ func (s *Scanner) argv(argv, dirs []string) []string {
 		if role := s.roleOf(program, argv, i); role == Operand {
 			out[i] = s.argument(arg, dirs, styleOf(argv, i))
 		} else {
-			s.found(arg, dirs, role)
+			s.report(arg, dirs, role)
 		}
 		if isCommand(argv, i) && (i == 0 || isWrapper(program)) && isProgramName(arg) {
 			program = path.Base(arg)
 		}
+		// These programs surely change directory. Another may mean something else by
+		// the option, so both the old and the new directories count.
 		if dir, ok := changesDir(argv, i); ok && slices.Contains([]string{"env", "git", "make"}, program) {
 			dirs = enter(dirs, dir)
 		} else if ok {
@@ -104,15 +107,16 @@ func (s *Scanner) argv(argv, dirs []string) []string {
 	return out
 }
 
-func (s *Scanner) found(text string, dirs []string, role Role) {
+func (s *Scanner) report(text string, dirs []string, role Role) {
 	if s.Found != nil && text != "" {
 		s.Found(Mention{text, dirs, role})
 	}
 }
 
-// offer reports a mention that could be swapped, and returns what should stand there.
-func (s *Scanner) offer(m Mention) (string, bool) {
-	s.found(m.Text, m.Dirs, m.Role)
+// trySwap reports a mention and passes it to Swap. It returns the text that
+// should stand in its place, and whether Swap chose that.
+func (s *Scanner) trySwap(m Mention) (string, bool) {
+	s.report(m.Text, m.Dirs, m.Role)
 	if s.Swap != nil && m.Text != "" {
 		if swapped, ok := s.Swap(m); ok {
 			return swapped, true

@@ -64,11 +64,11 @@ func (w *shellWalk) visit(node syntax.Node) bool {
 			w.command(n)
 		}
 	case *syntax.CmdSubst:
-		w.apart(n.Stmts)
+		w.subshell(n.Stmts)
 	case *syntax.ProcSubst:
-		w.apart(n.Stmts)
+		w.subshell(n.Stmts)
 	case *syntax.Subshell:
-		w.apart(n.Stmts)
+		w.subshell(n.Stmts)
 	case *syntax.CallExpr:
 		w.call(n)
 	case *syntax.Assign:
@@ -92,8 +92,8 @@ func (w *shellWalk) visit(node syntax.Node) bool {
 	return false
 }
 
-// command walks a statement. Only a cd that is sure to happen leaves the old
-// directory behind; after any other, both count.
+// command walks a statement. After a cd that may not happen, both the old and
+// the new directories count.
 func (w *shellWalk) command(stmt *syntax.Stmt) {
 	before := w.dirs
 	syntax.Walk(stmt.Cmd, w.visit)
@@ -113,8 +113,8 @@ func (w *shellWalk) command(stmt *syntax.Stmt) {
 	}
 }
 
-// apart walks statements that run in a shell of their own.
-func (w *shellWalk) apart(stmts []*syntax.Stmt) {
+// subshell walks statements that run in a shell of their own.
+func (w *shellWalk) subshell(stmts []*syntax.Stmt) {
 	before := w.dirs
 	for _, stmt := range stmts {
 		syntax.Walk(stmt, w.visit)
@@ -125,11 +125,11 @@ func (w *shellWalk) apart(stmts []*syntax.Stmt) {
 func (w *shellWalk) redirect(r *syntax.Redirect) {
 	if r.Hdoc == nil {
 		if target := w.operand(r.Word); hasGlob(r.Word) {
-			w.found(target, w.dirs, Pattern)
+			w.report(target, w.dirs, Pattern)
 		}
 		return
 	}
-	w.descend(r.Hdoc)
+	w.substitutions(r.Hdoc)
 	body, err := expand.Document(w.config(), r.Hdoc)
 	if err != nil {
 		body = w.raw(r.Hdoc)
@@ -188,7 +188,7 @@ func (w *shellWalk) call(c *syntax.CallExpr) {
 
 // operand scans a word that is not split into fields, and returns the value that it will have.
 func (w *shellWalk) operand(word *syntax.Word) string {
-	w.descend(word)
+	w.substitutions(word)
 	value, err := expand.Literal(w.config(), word)
 	if err != nil {
 		value = w.raw(word)
@@ -204,25 +204,27 @@ func (w *shellWalk) operand(word *syntax.Word) string {
 	return swapped
 }
 
+// fields expands a word into the arguments that the shell would make of it.
 func (w *shellWalk) fields(word *syntax.Word) (fields []string) {
-	w.descend(word)
+	w.substitutions(word)
 	for field, err := range expand.FieldsSeq(w.config(), word) {
 		if err != nil || len(fields) == maxFields {
 			return append(fields, w.raw(word))
 		}
-		if fields = append(fields, field); hasGlob(word) {
-			w.found(field, w.dirs, Pattern)
+		fields = append(fields, field)
+		if hasGlob(word) {
+			w.report(field, w.dirs, Pattern)
 		}
 	}
 	// An unquoted path with a space in it falls apart, but was still named.
 	if len(fields) > 1 {
-		w.found(strings.Join(fields, " "), w.dirs, Operand)
+		w.report(strings.Join(fields, " "), w.dirs, Operand)
 	}
 	return fields
 }
 
-// descend scans the commands inside a word.
-func (w *shellWalk) descend(word *syntax.Word) {
+// substitutions scans the command and process substitutions in a word.
+func (w *shellWalk) substitutions(word *syntax.Word) {
 	syntax.Walk(word, func(node syntax.Node) bool {
 		switch node.(type) {
 		case *syntax.CmdSubst, *syntax.ProcSubst:
@@ -275,8 +277,8 @@ func (w *shellWalk) raw(node syntax.Node) string {
 	return w.source[start:end]
 }
 
-// replace puts fields in place of a word. That is unfit if it loses part of the
-// word: a value that only the running shell knows.
+// replace puts fields in place of a word. It sets Unfit if the word holds a value
+// that only the running shell knows, since that would be lost.
 func (w *shellWalk) replace(word *syntax.Word, fields ...string) {
 	start, end := w.span(word)
 	for end > start && w.source[end-1] == '\r' { // the parser's end slips on CRLF
