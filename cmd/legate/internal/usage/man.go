@@ -43,16 +43,9 @@ func manEntries(b *strings.Builder, entries ...Entry) {
 // roff puts text on one line that is set as typed, so that commands can be copied from the page.
 func roff(text string) string {
 	escape := strings.NewReplacer(`\`, `\e`, "-", `\-`, `"`, `\(dq`, "'", `\(aq`, "`", `\(ga`, "~", `\(ti`)
-	if text = escape.Replace(strings.Join(strings.Fields(text), " ")); strings.HasPrefix(text, ".") {
-		return `\&` + text
+	text = escape.Replace(strings.Join(strings.Fields(text), " "))
+	if strings.HasPrefix(text, ".") {
+		return `\&` + text // roff would take the line for a request
 	}
 	return text
-}
-
-func mapped[T any](items []T, f func(T) string) []string {
-	texts := make([]string, len(items))
-	for i, item := range items {
-		texts[i] = f(item)
-	}
-	return texts
 }

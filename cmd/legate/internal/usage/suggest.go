@@ -7,9 +7,11 @@ import (
 )
 
 // Closest returns the choice that word most likely stands for, or "" if none is near.
+// It allows one edit for every three letters, and counts a prefix as one edit.
 func Closest(word string, choices []string) string {
 	const longestWord = 64
-	if word = strings.ToLower(word); word == "" || len(word) > longestWord {
+	word = strings.ToLower(word)
+	if word == "" || len(word) > longestWord {
 		return ""
 	}
 	best, least := "", max(2, (len(word)+5)/3)

@@ -49,3 +49,12 @@ func (f Flag) Spellings() []string {
 	}
 	return []string{"-" + f.Short, "--" + f.Name}
 }
+
+// mapped returns the text that f gives for each item.
+func mapped[T any](items []T, f func(T) string) []string {
+	texts := make([]string, len(items))
+	for i, item := range items {
+		texts[i] = f(item)
+	}
+	return texts
+}
