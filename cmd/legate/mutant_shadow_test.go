@@ -24,7 +24,7 @@ func shadowMutants() []mutant {
 		{"shadow/parted-links", in + "hardlinks_linux.go", "w.differ(linksParted, s.Name)", "", scripted("shadow/limits")},
 		{"shadow/sqlite-log-kept", in + "sqlite_linux.go", "if s.spoiled || changed ||", "if s.spoiled || changed && false ||", scripted("shadow/sqlite_reader")},
 		{"shadow/sqlite-reader-only", in + "sqlite_linux.go", " || !w.hasOpenToRead(r.call.PID, database)", "", scripted("shadow/sqlite_reader")},
-		{"shadow/forget-follows-no-link", in + "sys_linux.go", ", Resolve: unix.RESOLVE_NO_SYMLINKS}", "}", scripted("shadow/sqlite_reader")},
+		{"shadow/forget-follows-no-link", "watch/files/sys_linux.go", ", Resolve: unix.RESOLVE_NO_SYMLINKS}", "}", scripted("shadow/sqlite_reader")},
 		{"shadow/keyrings", in + "listen_linux.go", "w.keyrings(),", "", scripted("shadow/beyond_root")},
 		{"shadow/other-names-reread", in + "reading_linux.go", "if l.isReadWhole() || r.linked {", "if l.isReadWhole() {", scripted("shadow/large_layer")},
 	}
