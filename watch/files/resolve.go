@@ -44,6 +44,10 @@ type Trail struct {
 	Err     error  // why the kernel would have failed the lookup, or nil
 }
 
+// IsAbsent reports whether a lookup's error says that nothing is at the path: it is
+// missing, or a file stands where a folder above it would be.
+func IsAbsent(err error) bool { return errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ENOTDIR) }
+
 // IsFault reports whether a lookup's error is a failure of the disk or the system, and
 // so says nothing of the path: neither that it is absent, nor that it is no link.
 func IsFault(err error) bool {

@@ -121,7 +121,7 @@ func (o *original) sameBytes(now files.Stamp) (bool, error) {
 }
 
 func howLost(err error) How {
-	if isAbsent(err) {
+	if files.IsAbsent(err) {
 		return Removed
 	}
 	return Unreadable

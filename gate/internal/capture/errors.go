@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/legate-ci/legate/watch/files"
 )
 
@@ -76,7 +74,7 @@ func (e *Error) Error() string {
 
 // lookupFailure describes an error met while finding a file.
 func lookupFailure(path string, err error) Failure {
-	if isAbsent(err) {
+	if files.IsAbsent(err) {
 		if _, linkErr := files.Lstat(path); linkErr == nil {
 			return Failure{path, KindMissing, "is a link to nothing"}
 		}
@@ -87,8 +85,4 @@ func lookupFailure(path string, err error) Failure {
 		err = pathErr.Err
 	}
 	return Failure{path, KindUnreadable, "cannot be read: " + err.Error()}
-}
-
-func isAbsent(err error) bool {
-	return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR)
 }

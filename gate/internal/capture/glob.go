@@ -119,7 +119,7 @@ func (q *search) match(dir *node, segments []string) {
 // candidates returns the names in dir that one segment of a glob matches.
 func (q *search) candidates(dir *node, segment string, foldersOnly bool) []string {
 	if !isGlob(segment) {
-		if _, err := files.Lstat(filepath.Join(dir.at.path, segment)); isAbsent(err) || segment == ".." {
+		if _, err := files.Lstat(filepath.Join(dir.at.path, segment)); files.IsAbsent(err) || segment == ".." {
 			return nil
 		}
 		return []string{segment}

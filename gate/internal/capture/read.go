@@ -63,7 +63,7 @@ func (r *reader) read(p pick) (*original, *Failure) {
 	case err == nil:
 		return newOriginal(file, p, began), nil
 	case errors.As(err, &change): // the error itself says what changed
-	case isAbsent(err), errors.Is(err, unix.ELOOP), errors.Is(err, unix.ENXIO):
+	case files.IsAbsent(err), errors.Is(err, unix.ELOOP), errors.Is(err, unix.ENXIO):
 		change = errSwapped // selection found real folders and a regular file here
 	default:
 		failure := lookupFailure(p.shown, err)

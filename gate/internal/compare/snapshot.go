@@ -10,9 +10,9 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/legate-ci/legate/gate/internal/output"
+	"github.com/legate-ci/legate/watch/files"
 )
 
 // snapshotLimit bounds the content that is kept for one side. Further files get only a digest.
@@ -81,7 +81,7 @@ func (t taker) take(root Root, file string) error {
 		children, err = fs.ReadDir(t.fsys, name)
 	}
 	switch {
-	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
+	case files.IsAbsent(err):
 		e = entry{kind: "absent"}
 	case errors.Is(err, fs.ErrPermission), errors.Is(err, fs.ErrInvalid):
 		e = entry{kind: "unreadable", unreadable: true}

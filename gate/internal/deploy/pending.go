@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/legate-ci/legate/watch/files"
@@ -100,7 +99,7 @@ func hasRecord(dir string) bool {
 
 func recordFolders(stateDir string) ([]string, error) {
 	parent := filepath.Join(stateDir, recordsFolder)
-	if _, err := os.Lstat(parent); errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, fs.ErrPermission) {
+	if _, err := os.Lstat(parent); files.IsAbsent(err) || errors.Is(err, fs.ErrPermission) {
 		return nil, nil // this user has left none in a place that they cannot reach, such as another's HOME
 	}
 	entries, err := os.ReadDir(parent)

@@ -9,7 +9,6 @@ import (
 	"maps"
 	"os"
 	"slices"
-	"syscall"
 	"time"
 
 	"github.com/legate-ci/legate/legs"
@@ -72,7 +71,7 @@ func (t *Tree) Next() ([]legs.Write, error) {
 // read looks at path again. It lists no folder and reads no file whose stamp vouches for it.
 func (t *Tree) read(path string, was *node) (*node, error) {
 	stamp, settled, err := read(path)
-	if t.skip[path] || errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+	if t.skip[path] || files.IsAbsent(err) {
 		return nil, nil
 	} else if errors.Is(err, fs.ErrPermission) { // a leg has closed the folder above it
 		return was, nil

@@ -63,7 +63,7 @@ func (l *Layout) Plant(dir string, seeds []Seed, keepLink func(target string) bo
 	for _, seed := range slices.SortedStableFunc(slices.Values(seeds), func(a, b Seed) int { return len(place(b)) - len(place(a)) }) {
 		p.seed, p.top, p.copied, p.copier.Live = seed, place(seed), nil, seed.Live
 		from, err := filepath.EvalSymlinks(seed.From)
-		if seed.Live && (errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)) {
+		if seed.Live && files.IsAbsent(err) {
 			continue
 		}
 		if err == nil {

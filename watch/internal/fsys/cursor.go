@@ -126,5 +126,5 @@ func (c *Cursor) Readlink(dir, name string) (string, error) {
 // Absent reports whether err says that nothing is at a real path: it is
 // missing, or a file or link stands where a folder above it would be.
 func Absent(err error) bool {
-	return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ELOOP)
+	return files.IsAbsent(err) || errors.Is(err, unix.ELOOP)
 }
