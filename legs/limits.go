@@ -44,7 +44,11 @@ func CgroupLimits() (names []string) {
 	defer release()
 	works := func(l meter.Limits) bool {
 		group := site.New(l.Ceilings())
-		return group != nil && group.Remove() == nil
+		if group == nil {
+			return false
+		}
+		admits := group.Admits()
+		return group.Remove() == nil && admits
 	}
 	if works(meter.Limits{Memory: 1}) {
 		names = append(names, "memory")

@@ -45,7 +45,7 @@ func diagnose(c *call) error {
 			}
 		}
 	}
-	held := "polled, with no cgroup: none is delegated to legate"
+	held := "polled, with no cgroup: legate found none that is delegated and that legs can enter"
 	if names := diagnosis.CgroupLimits; len(names) > 0 {
 		held = "polled, with a cgroup as the ceiling for " + strings.Join(names, " and ")
 	}

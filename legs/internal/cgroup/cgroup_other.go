@@ -17,6 +17,7 @@ func (Site) Sweep()              {}
 func (Site) Restore()            {}
 
 func (*Group) Start(_ *syscall.SysProcAttr, start func() error) error { return start() }
+func (*Group) Admits() bool                                           { return false }
 func (*Group) SetMemory(int64)                                        {}
 func (*Group) MakeRoom()                                              {}
 func (*Group) Hit() Ceilings                                          { return Ceilings{} }

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/legate-ci/legate/legs/internal/proc"
 	"github.com/legate-ci/legate/watch/files"
 )
 
@@ -151,6 +152,15 @@ func (g *Group) Start(attr *syscall.SysProcAttr, start func() error) error {
 	step(g.ways)
 	defer step(g.waysBack)
 	return start()
+}
+
+// Admits reports whether the kernel lets a process be born in the group. The one that it tries has no program to run.
+func (g *Group) Admits() bool {
+	if !g.unified {
+		return true
+	}
+	_, err := proc.Start("", nil, nil, "", nil, &syscall.SysProcAttr{UseCgroupFD: true, CgroupFD: int(g.ways[0].Fd())})
+	return errors.Is(err, unix.ENOENT)
 }
 
 // SetMemory raises the ceiling on memory, or with 0 lifts it. It is called outside the fence, on any thread.
