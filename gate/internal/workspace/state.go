@@ -32,7 +32,12 @@ func (w *Workspace) plantSeeds(ctx context.Context) error {
 		if s.SeedPath == "" || !w.traits.HasLayer {
 			continue
 		}
-		if err := w.plant(s.SeedPath, s.Path); err != nil {
+		// Below an open folder of the view, no name may be a link, which would lead out to the host.
+		path := files.ResolveIn(w.Files(), s.Path)
+		if err := w.checkSeedPlace(s.Path, path); err != nil {
+			return err
+		}
+		if err := w.plant(s.SeedPath, path); err != nil {
 			return problem.New("check that the seed can be read, and that this user may replace the state", "cannot seed %s: %v", s.Path, err)
 		}
 		planted = true
@@ -45,16 +50,25 @@ func (w *Workspace) plantSeeds(ctx context.Context) error {
 	return cmp.Or(err, w.Absorb(result))
 }
 
-// plant replaces what legs see at path by a copy of seed.
-func (w *Workspace) plant(seed, path string) error {
-	view := w.Files()
-	// An open folder of the view leads into the layer. Below it, no name may be a link, which would lead out to the host.
-	path = files.ResolveIn(view, path)
+// checkSeedPlace fails if state, which legs find at path, overlaps a writable path. That has no layer.
+func (w *Workspace) checkSeedPlace(state, path string) error {
 	for _, writable := range w.base.Manifest.Writable {
-		if real := files.Resolve(writable); files.Within(path, real) || files.Within(real, path) {
-			return fmt.Errorf("a link in another seed leads it to %s, where the files of the writable path %s would really be replaced", path, writable)
+		real := files.Resolve(writable)
+		switch overlaps := files.Within(path, real) || files.Within(real, path); {
+		case overlaps && path == files.Resolve(state):
+			return problem.New("take that path out of `writable`, or seed only the folders beside it",
+				"cannot seed %s: it overlaps the writable path %s, whose files would really be replaced", state, writable)
+		case overlaps:
+			return problem.New("remove the link from that seed",
+				"cannot seed %s: a link in another seed leads it to %s, where the files of the writable path %s would really be replaced", state, path, writable)
 		}
 	}
+	return nil
+}
+
+// plant replaces what legs see at path, which has no link in it, by a copy of seed.
+func (w *Workspace) plant(seed, path string) error {
+	view := w.Files() // an open folder of it leads into the layer
 	above := filepath.Dir(path)
 	folder, err := view.Open(cmp.Or(above[1:], "."))
 	for errors.Is(err, fs.ErrNotExist) {
