@@ -24,10 +24,12 @@ import (
 //	NAME.rules       its answers in this leg
 //	NAME.calls, NAME.unmatched, alarm, input
 type Folder struct {
-	Dir    string
+	Room   string // the folder that legs really write, and cannot replace
+	Dir    string // below Room
 	Common []Rule       // of every leg
 	View   func() fs.FS // the files as legs see them, for their /proc
 
+	room    room
 	program string            // this one, by a path that legs can run
 	written map[string]string // by stub, what its file of rules holds
 	alarm   int
@@ -87,9 +89,7 @@ func (f *Folder) Write(own []Rule, inputs map[string]io.Writer) error {
 			}
 		}
 		if text != old {
-			// A service may be calling the stub while the next is started, and must not read half of its rules.
-			path := f.Dir + "/" + name + ".rules"
-			if err := errors.Join(create(path+".new", text, 0o644), os.Rename(path+".new", path)); err != nil {
+			if err := f.room.write(f.Dir+"/"+name+".rules", text, 0o644); err != nil {
 				return err
 			}
 			f.written[name] = text
@@ -108,7 +108,7 @@ func (f *Folder) add(name string) error {
 		}
 	}
 	path, record := f.Path(name), f.Dir+"/"+name
-	if err := errors.Join(makeFolder(filepath.Dir(path)), create(path, f.script(name), 0o555), create(record+".calls", "", 0o622), create(record+".unmatched", "", 0o622)); err != nil {
+	if err := errors.Join(f.room.write(path, f.script(name), 0o555), f.room.write(record+".calls", "", 0o622), f.room.write(record+".unmatched", "", 0o622)); err != nil {
 		return err
 	}
 	return f.check(name)
@@ -118,14 +118,20 @@ func (f *Folder) open() (err error) {
 	if strings.Contains(f.Dir, ":") {
 		return fmt.Errorf("stubs cannot go on PATH from %s: set TMPDIR to a folder with no colon in its name", f.Dir)
 	}
+	if f.room.Root, err = os.OpenRoot(f.Room); err != nil {
+		return fmt.Errorf("cannot make the stubs: %w", err)
+	}
+	if err := f.room.makeFolder(f.Dir); err != nil {
+		return fmt.Errorf("cannot make the stubs: %w", err)
+	}
 	alarm := f.Dir + "/alarm"
-	if err := errors.Join(makeFolder(f.Dir), unix.Mkfifo(alarm, 0), os.Chmod(alarm, 0o666), f.findProgram()); err != nil {
+	if err := errors.Join(unix.Mkfifo(alarm, 0), f.room.chmod(alarm, 0o666), f.findProgram()); err != nil {
 		return fmt.Errorf("cannot make the stubs: %w", err)
 	}
 	if f.alarm, err = unix.Open(alarm, unix.O_RDWR|unix.O_NONBLOCK|unix.O_CLOEXEC, 0); err != nil {
 		return fmt.Errorf("cannot make the stubs: %w", err)
 	}
-	if f.inbox, err = listen(f.Dir, f.View); err != nil {
+	if f.inbox, err = listen(f.room, f.Dir, f.View); err != nil {
 		return errors.Join(fmt.Errorf("cannot listen for the stubs' input: %w", err), unix.Close(f.alarm))
 	}
 	f.written = map[string]string{}
@@ -148,21 +154,6 @@ func (f *Folder) findProgram() (err error) {
 		return nil
 	}
 	return os.RemoveAll(copied) // for want of room; another user's call with input then sounds the alarm
-}
-
-// create and makeFolder set modes whatever the umask.
-func create(path, text string, mode fs.FileMode) error {
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-		return err
-	}
-	return os.Chmod(path, mode)
-}
-
-func makeFolder(path string) error {
-	if _, err := os.Lstat(path); err == nil {
-		return nil
-	}
-	return errors.Join(makeFolder(filepath.Dir(path)), os.Mkdir(path, 0o700), os.Chmod(path, 0o711))
 }
 
 // check fails for a stub that a shell would pass over, to go on down PATH.
@@ -190,8 +181,8 @@ func (f *Folder) Collect() (record Record, err error) {
 	}
 	record.Cut, err = f.inbox.leg.Swap(nil).end()
 	for _, name := range slices.Sorted(maps.Keys(f.written)) {
-		calls, callsErr := take(f.Dir + "/" + name + ".calls")
-		unmatched, unmatchedErr := take(f.Dir + "/" + name + ".unmatched")
+		calls, callsErr := f.room.take(f.Dir + "/" + name + ".calls")
+		unmatched, unmatchedErr := f.room.take(f.Dir + "/" + name + ".unmatched")
 		if errors.Is(callsErr, errTooManyCalls) {
 			err = errors.Join(err, fmt.Errorf("the stub %s: %w", name, callsErr))
 		} else if err == nil {
@@ -213,30 +204,13 @@ func (f *Folder) Collect() (record Record, err error) {
 	return record, err
 }
 
-// maxCalls bounds the record of one stub's calls in one leg.
-const maxCalls = 256 << 20
-
-// take returns what a record holds, and empties it.
-func take(path string) ([]byte, error) {
-	info, err := os.Stat(path)
-	if err != nil || info.Size() == 0 {
-		return nil, err
-	} else if info.Size() > maxCalls {
-		return nil, errors.Join(errTooManyCalls, os.Truncate(path, 0))
-	}
-	data, err := os.ReadFile(path)
-	if err == nil {
-		err = os.Truncate(path, 0)
-	}
-	return data, err
-}
-
-var errTooManyCalls = fmt.Errorf("its calls fill more than %d MiB, which is the most that can be checked", maxCalls>>20)
-
 // Close lets go of the folder, and does not remove it.
 func (f *Folder) Close() {
 	if f.inbox != nil {
 		f.inbox.close()
 		_, f.inbox = unix.Close(f.alarm), nil
+	}
+	if f.room.Root != nil {
+		_ = f.room.Close() // it was only looked into
 	}
 }
