@@ -23,6 +23,10 @@ import (
 
 const maxSize = 1 << 20
 
+// hash stands in for # while a file is parsed. The shell's parser must see no comment:
+// after one that ends in a backslash, it would take the next line for more of the value.
+const hash = "\ufdd3"
+
 // Read returns a file's variables as sorted NAME=value pairs. No error holds a value.
 // After a bad line it returns those of the others too, so that they can be kept out of the report.
 func Read(path string) (env []string, err error) {
@@ -40,8 +44,8 @@ func Read(path string) (env []string, err error) {
 
 	// The shell's parser must find nothing to expand, so three characters that Unicode keeps
 	// for a program's own use stand in for those that start an expansion, unless escaped.
-	hide := strings.NewReplacer("\r\n", "\n", "\r", "\n", `\\`, `\\`, `\$`, `\$`, "\\`", "\\`", "$", "\ufdd0", "`", "\ufdd1", "{", "\ufdd2")
-	reveal := strings.NewReplacer("\ufdd0", "$", "\ufdd1", "`", "\ufdd2", "{")
+	hide := strings.NewReplacer("\r\n", "\n", "\r", "\n", `\\`, `\\`, `\$`, `\$`, "\\`", "\\`", "$", "\ufdd0", "`", "\ufdd1", "{", "\ufdd2", "#", hash)
+	reveal := strings.NewReplacer("\ufdd0", "$", "\ufdd1", "`", "\ufdd2", "{", hash, "#")
 
 	values, text := map[string]string{}, hide.Replace(string(data))
 	for number := 1; text != ""; {
@@ -67,7 +71,7 @@ func Read(path string) (env []string, err error) {
 // lines, and returns what follows it. The name is empty if the line has none.
 func parse(text string) (name, value, rest string, err error) {
 	line, rest, _ := strings.Cut(text, "\n")
-	if line = strings.TrimSpace(line); line == "" || line[0] == '#' || line[0] == ';' {
+	if line = strings.TrimSpace(line); line == "" || strings.HasPrefix(line, hash) || line[0] == ';' {
 		return "", "", rest, nil
 	} else if !strings.Contains(line, "=") {
 		return "", "", rest, errors.New("missing =")
@@ -110,7 +114,7 @@ func plain(text string) (value, rest string) {
 	for joined := true; joined; {
 		var line string
 		line, text, joined = strings.Cut(text, "\n")
-		if comment := strings.Index(strings.ReplaceAll(line, "\t", " "), " #"); comment >= 0 {
+		if comment := strings.Index(strings.ReplaceAll(line, "\t", " "), " "+hash); comment >= 0 {
 			line, joined = line[:comment], false
 		} else if joined = joined && (len(line)-len(strings.TrimRight(line, `\`)))%2 == 1; joined {
 			line = line[:len(line)-1]

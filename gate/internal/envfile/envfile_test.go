@@ -37,6 +37,8 @@ func TestFilesAreReadAsPeopleSaveThem(t *testing.T) {
 		"export  a.b=1\nexport=2":               "a.b=1|export=2",
 		"A=1\nsecret word=":                     "env:2: a name is made of letters, digits, _ and dots, and starts with no digit",
 		"A='b\x00'":                             "env:1: the value holds a zero byte",
+		"A='b' # C:\\\nD=\"e\" #\\\nF=g":        "A=b|D=e|F=g",
+		"A='b' # caf\xe9":                       "A=b",
 		"; a=b\nA=1":                            "A=1",
 		"A=b\x00":                               "env:1: the value holds a zero byte",
 		strings.Repeat("\n", maxSize+1):         "env is not a regular file of at most 1 MiB",
