@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/legate-ci/legate/gate/internal/judge"
@@ -101,8 +102,19 @@ func (r *run) checkServices(w *workspace.Workspace, did legs.Services) (refused 
 	r.blame("a service", r.Manifest.Services[0].Line, breaches)
 	for _, s := range did.Ended {
 		if s.Fault != "" {
-			err = errors.Join(err, withOutput(w, "the service "+s.Name+" "+s.Fault, bytes.NewReader(s.Output)))
+			err = errors.Join(err, withOutput(w, "the service "+s.Name+" "+withPortNamed(s.Fault, r.FileEnv), bytes.NewReader(s.Output)))
 		}
 	}
 	return len(breaches) > 0, err
+}
+
+// withPortNamed says which variable of an env file holds the port in a service's fault, since reports mask its number.
+func withPortNamed(fault string, fileEnv []string) string {
+	for _, entry := range fileEnv {
+		name, value, _ := strings.Cut(entry, "=")
+		if before, after, found := strings.Cut(fault, "port "+value+","); found {
+			return fmt.Sprintf("%sport %s (%s in an env_file),%s", before, value, name, after)
+		}
+	}
+	return fault
 }
