@@ -68,6 +68,10 @@ func (s *Set) CoversEntry(abs string) (protected string, ok bool) { return s.inn
 // the directory entry abs. If that is a symlink it is not followed.
 func (s *Set) Above(abs string) (protected string, ok bool) { return s.inner.Above(abs) }
 
+// Awaits reports whether the set would lead further if something were put at the
+// real path abs, as when that is the target of a dangling link that a glob passes.
+func (s *Set) Awaits(abs string) bool { return s.inner.Awaits(abs) }
+
 // Overlaps reports whether the set covers abs, or abs is a folder under which
 // something protected lies or could come to lie. It is for places that will
 // really be written, and so knows a file under another mount at any cost.

@@ -18,6 +18,7 @@ func seccompMutants() []mutant {
 		{"seed/excepted-owner", "gate/internal/workspace/user.go", " || !made(path)", "", scripted("effects/seed_excepted_owner/seccomp")},
 		{"seed/into-writable", "gate/internal/workspace/state.go", "files.Within(path, real) || files.Within(real, path)", `real == ""`, scripted("effects/seed_nested/shadow")},
 		{"seccomp/new-way", fence + "files_linux.go", "e.noteNewWay(c)", "", own("linked_glob")},
+		{"seccomp/awaited-way", fence + "protected_linux.go", "e.protected.Awaits(c.Path.Name)", "false", own("dangling_glob")},
 		{"seccomp/long-path", notify + "handles_linux.go", " && len(c.root)+len(name) < unix.PathMax", "", own("long_path")},
 		{"seccomp/flags", fence + "enforcer_linux.go", "e.flagsPolicy(), ", "", own("hidden/flags")},
 		{"seccomp/socket-file", fence + "enforcer_linux.go", "e.bindPolicy(), ", "", own("hidden/socket")},

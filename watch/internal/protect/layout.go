@@ -16,6 +16,7 @@ type layout struct {
 	index   *index
 	matches []string              // what the globs matched
 	folders map[files.ID][]folder // every folder walked, to know it under another mount
+	missing map[string]bool       // the names on the way that were not there
 	entries int
 	err     error // the survey was cut short
 	fault   error // a disk failed it, so a link may have been missed
@@ -51,7 +52,7 @@ func (d dependency) moved() bool {
 
 // survey resolves the rules, and the links that lie in what they protect.
 func survey(rules []*Rule) *layout {
-	l := &layout{folders: map[files.ID][]folder{}}
+	l := &layout{folders: map[files.ID][]folder{}, missing: map[string]bool{}}
 	var at fsys.Cursor
 	defer at.Close()
 	seen := map[string]bool{}
@@ -61,6 +62,9 @@ func survey(rules []*Rule) *layout {
 			if !seen[s.Path] {
 				seen[s.Path] = true
 				*list = append(*list, dependency{Step: s})
+				if !s.Exists() {
+					l.missing[s.Path] = true
+				}
 			}
 		}
 	}

@@ -187,6 +187,9 @@ func (l *layout) beneath(t *files.Trail) *Rule {
 	return nil
 }
 
+// Awaits reports whether a name that is missing lies on the way of a rule, or of a link that a rule passes.
+func (s *Set) Awaits(real string) bool { return s.Current(false).missing[real] }
+
 // CheckSparingly sets how often the layout is checked, and has the next question check it.
 func (s *Set) CheckSparingly(sparing bool) {
 	s.mu.Lock()

@@ -68,10 +68,12 @@ func (e *enforcer) breaches(c notify.FileCall) (found bool) {
 }
 
 // noteNewWay is told of each call that is let through. One that may put a link where a protected
-// glob passes can give that new matches, so from then on the set is checked at every call.
+// glob passes, or give a dangling link there its target, can give the glob new matches.
+// The set is then checked at the next call, and unless it is large at every later one.
 func (e *enforcer) noteNewWay(c notify.FileCall) {
 	movesLink := c.Op == notify.Symlink || c.From.Name != "" && !movesOneFile(c)
-	if movesLink && (e.above(filepath.Dir(c.Path.Name)) || c.From.Name != "" && e.above(filepath.Dir(c.From.Name))) {
+	intoGlob := movesLink && (e.above(filepath.Dir(c.Path.Name)) || c.From.Name != "" && e.above(filepath.Dir(c.From.Name)))
+	if intoGlob || (movesLink || c.Op == notify.Mkdir) && e.protected.Awaits(c.Path.Name) {
 		e.protected.CheckSparingly(false)
 	}
 }
