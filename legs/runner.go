@@ -109,8 +109,8 @@ func Open(config Config) (*Runner, error) {
 		return nil, fmt.Errorf("there is no fence named %q", config.Fence)
 	}
 	r := &Runner{config: config, traits: config.Fence.Traits(), home: config.Scratch.Room(config.Room)}
-	r.stubs = stub.Folder{Room: r.home, Dir: config.Scratch.StubDir(config.Room), Common: stubRules(config.Stubs), View: r.Files}
-	r.serviceStubs = stub.Folder{Room: r.home, Dir: r.stubs.Dir + "/services", Common: r.stubs.Common, View: r.Files}
+	r.stubs = stub.Folder{Root: r.home, Dir: config.Scratch.StubDir(config.Room), Common: stubRules(config.Stubs), View: r.Files}
+	r.serviceStubs = stub.Folder{Root: r.home, Dir: r.stubs.Dir + "/services", Common: r.stubs.Common, View: r.Files}
 	for _, path := range append([]string{config.Scratch.dir}, config.Writable...) {
 		if protected, ok := config.Protected.Overlaps(path); ok {
 			return nil, fmt.Errorf("legs would really write %s, which overlaps the protected path %s", path, protected)

@@ -8,7 +8,7 @@ func processMutants() []mutant {
 		{"linger/waits", "legs/internal/proc/run.go", "exit.Duration+cmd.Linger", "exit.Duration", own("linger")},
 		{"linger/warns", "gate/internal/judge/processes.go", "p.Killed == 0 || p.TimedOut", "true", own("linger")},
 		{"stub/lost-record", stub + "folder.go", "alarms > 0", "alarms < -1", own("stub_full")},
-		{"stub/record-follows-no-link", stub + "room.go", "r.OpenFile(r.relative(path), os.O_RDWR", "os.OpenFile(path, os.O_RDWR", scripted("guard/stub_links")},
+		{"stub/record-follows-no-link", stub + "root.go", "r.OpenFile(r.relative(path), os.O_RDWR", "os.OpenFile(path, os.O_RDWR", scripted("guard/stub_links")},
 		{"stub/unmatched", stub + "folder.go", "len(unmatched) > 0", "len(unmatched) < 0", own("stub_rules")},
 		{"stub/one-leg-in-place", shadow + "enter_linux.go", "range view.OwnStubs()", "range view.OwnStubs()[:0]", own("stub_rules")},
 		{"stub/drains", stub + "inbox.go", "if !in.alone(caller, input.Ino) {", "if true {", own("stub_input")},

@@ -24,12 +24,12 @@ import (
 //	NAME.rules       its answers in this leg
 //	NAME.calls, NAME.unmatched, alarm, input
 type Folder struct {
-	Room   string // the folder that legs really write, and cannot replace
-	Dir    string // below Room
+	Root   string       // the folder that legs really write, and cannot replace
+	Dir    string       // below Root
 	Common []Rule       // of every leg
 	View   func() fs.FS // the files as legs see them, for their /proc
 
-	room    room
+	root    root
 	program string            // this one, by a path that legs can run
 	written map[string]string // by stub, what its file of rules holds
 	alarm   int
@@ -89,7 +89,7 @@ func (f *Folder) Write(own []Rule, inputs map[string]io.Writer) error {
 			}
 		}
 		if text != old {
-			if err := f.room.write(f.Dir+"/"+name+".rules", text, 0o644); err != nil {
+			if err := f.root.write(f.Dir+"/"+name+".rules", text, 0o644); err != nil {
 				return err
 			}
 			f.written[name] = text
@@ -108,7 +108,7 @@ func (f *Folder) add(name string) error {
 		}
 	}
 	path, record := f.Path(name), f.Dir+"/"+name
-	if err := errors.Join(f.room.write(path, f.script(name), 0o555), f.room.write(record+".calls", "", 0o622), f.room.write(record+".unmatched", "", 0o622)); err != nil {
+	if err := errors.Join(f.root.write(path, f.script(name), 0o555), f.root.write(record+".calls", "", 0o622), f.root.write(record+".unmatched", "", 0o622)); err != nil {
 		return err
 	}
 	return f.check(name)
@@ -118,20 +118,20 @@ func (f *Folder) open() (err error) {
 	if strings.Contains(f.Dir, ":") {
 		return fmt.Errorf("stubs cannot go on PATH from %s: set TMPDIR to a folder with no colon in its name", f.Dir)
 	}
-	if f.room.Root, err = os.OpenRoot(f.Room); err != nil {
+	if f.root.Root, err = os.OpenRoot(f.Root); err != nil {
 		return fmt.Errorf("cannot make the stubs: %w", err)
 	}
-	if err := f.room.makeFolder(f.Dir); err != nil {
+	if err := f.root.makeFolder(f.Dir); err != nil {
 		return fmt.Errorf("cannot make the stubs: %w", err)
 	}
 	alarm := f.Dir + "/alarm"
-	if err := errors.Join(unix.Mkfifo(alarm, 0), f.room.chmod(alarm, 0o666), f.findProgram()); err != nil {
+	if err := errors.Join(unix.Mkfifo(alarm, 0), f.root.chmod(alarm, 0o666), f.findProgram()); err != nil {
 		return fmt.Errorf("cannot make the stubs: %w", err)
 	}
 	if f.alarm, err = unix.Open(alarm, unix.O_RDWR|unix.O_NONBLOCK|unix.O_CLOEXEC, 0); err != nil {
 		return fmt.Errorf("cannot make the stubs: %w", err)
 	}
-	if f.inbox, err = listen(f.room, f.Dir, f.View); err != nil {
+	if f.inbox, err = listen(f.root, f.Dir, f.View); err != nil {
 		return errors.Join(fmt.Errorf("cannot listen for the stubs' input: %w", err), unix.Close(f.alarm))
 	}
 	f.written = map[string]string{}
@@ -181,8 +181,8 @@ func (f *Folder) Collect() (record Record, err error) {
 	}
 	record.Cut, err = f.inbox.leg.Swap(nil).end()
 	for _, name := range slices.Sorted(maps.Keys(f.written)) {
-		calls, callsErr := f.room.take(f.Dir + "/" + name + ".calls")
-		unmatched, unmatchedErr := f.room.take(f.Dir + "/" + name + ".unmatched")
+		calls, callsErr := f.root.take(f.Dir + "/" + name + ".calls")
+		unmatched, unmatchedErr := f.root.take(f.Dir + "/" + name + ".unmatched")
 		if errors.Is(callsErr, errTooManyCalls) {
 			err = errors.Join(err, fmt.Errorf("the stub %s: %w", name, callsErr))
 		} else if err == nil {
@@ -210,7 +210,7 @@ func (f *Folder) Close() {
 		f.inbox.close()
 		_, f.inbox = unix.Close(f.alarm), nil
 	}
-	if f.room.Root != nil {
-		_ = f.room.Close() // it was only looked into
+	if f.root.Root != nil {
+		_ = f.root.Close() // it was only looked into
 	}
 }

@@ -7,8 +7,8 @@ import (
 )
 
 func TestARecordTooLargeToHoldIsAnError(t *testing.T) {
-	room := t.TempDir()
-	f := &Folder{Room: room, Dir: room + "/stubs", Common: []Rule{{Name: "mail"}}}
+	root := t.TempDir()
+	f := &Folder{Root: root, Dir: root + "/stubs", Common: []Rule{{Name: "mail"}}}
 	defer f.Close()
 	if err := f.Write(nil, nil); err != nil {
 		t.Fatal(err)
@@ -26,8 +26,8 @@ func TestARecordTooLargeToHoldIsAnError(t *testing.T) {
 
 func TestARecordThatIsAnotherFileIsLeftAlone(t *testing.T) {
 	for kind, link := range map[string]func(string, string) error{"hard": os.Link, "symbolic": os.Symlink} {
-		room := t.TempDir()
-		f := &Folder{Room: room, Dir: room + "/stubs", Common: []Rule{{Name: "mail"}}}
+		root := t.TempDir()
+		f := &Folder{Root: root, Dir: root + "/stubs", Common: []Rule{{Name: "mail"}}}
 		t.Cleanup(f.Close)
 		record, live := f.Dir+"/mail.calls", t.TempDir()+"/live"
 		if err := errors.Join(f.Write(nil, nil), os.WriteFile(live, []byte("precious"), 0o600), os.Remove(record), link(live, record)); err != nil {

@@ -54,7 +54,7 @@ func (l latch) close(waiting *sync.WaitGroup) {
 	_ = l.out.Close()
 }
 
-func listen(room room, dir string, view func() fs.FS) (*inbox, error) {
+func listen(root root, dir string, view func() fs.FS) (*inbox, error) {
 	folder, err := os.Open(dir)
 	if err != nil {
 		return nil, err
@@ -71,7 +71,7 @@ func listen(room room, dir string, view func() fs.FS) (*inbox, error) {
 		short = fmt.Sprintf("/proc/self/fd/%d/%s", folder.Fd(), socketName)
 	}
 	in := &inbox{socket: socket, view: view}
-	if err = errors.Join(unix.Bind(socket, &unix.SockaddrUnix{Name: short}), room.chmod(path, 0o666)); err == nil {
+	if err = errors.Join(unix.Bind(socket, &unix.SockaddrUnix{Name: short}), root.chmod(path, 0o666)); err == nil {
 		in.closed, err = newLatch()
 	}
 	if err != nil {

@@ -50,7 +50,7 @@ func (f *Folder) Begin(inputs map[string]io.Writer, limit time.Duration) error {
 	}
 	ended, err := newLatch()
 	if err == nil {
-		f.inbox.leg.Store(&session{dir: f.Room, wanted: inputs, deadline: time.Now().Add(limit), ended: ended})
+		f.inbox.leg.Store(&session{dir: f.Root, wanted: inputs, deadline: time.Now().Add(limit), ended: ended})
 	}
 	return err
 }

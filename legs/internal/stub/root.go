@@ -14,16 +14,16 @@ import (
 	"github.com/legate-ci/legate/watch/files"
 )
 
-// A room is the folder that legs really write. No fence holds this process, so it
+// A root is the folder that legs really write. No fence holds this process, so it
 // follows no link that a leg has left there to a file outside. Its methods take
 // absolute paths, and set modes whatever the umask.
-type room struct{ *os.Root }
+type root struct{ *os.Root }
 
-func (r room) relative(path string) string { return strings.TrimPrefix(path, r.Name()+"/") }
+func (r root) relative(path string) string { return strings.TrimPrefix(path, r.Name()+"/") }
 
-func (r room) chmod(path string, mode fs.FileMode) error { return r.Chmod(r.relative(path), mode) }
+func (r root) chmod(path string, mode fs.FileMode) error { return r.Chmod(r.relative(path), mode) }
 
-func (r room) makeFolder(path string) error {
+func (r root) makeFolder(path string) error {
 	if path == r.Name() {
 		return nil
 	} else if _, err := r.Stat(r.relative(path)); !errors.Is(err, fs.ErrNotExist) {
@@ -33,7 +33,7 @@ func (r room) makeFolder(path string) error {
 }
 
 // write puts a new file at path in one step: a service may be calling a stub meanwhile.
-func (r room) write(path, text string, mode fs.FileMode) error {
+func (r root) write(path, text string, mode fs.FileMode) error {
 	if err := r.makeFolder(filepath.Dir(path)); err != nil {
 		return err
 	}
@@ -53,7 +53,7 @@ const maxCalls = 256 << 20
 var errTooManyCalls = fmt.Errorf("its calls fill more than %d MiB, which is the most that can be checked", maxCalls>>20)
 
 // take returns what a record holds, and empties it.
-func (r room) take(path string) ([]byte, error) {
+func (r root) take(path string) ([]byte, error) {
 	file, err := r.OpenFile(r.relative(path), os.O_RDWR|unix.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, err
