@@ -63,6 +63,7 @@ func mutants() []mutant {
 		{"capture/total-limit", capture + "read.go", "if r.total+p.at.Size > r.maxTotal {", "if false {", limits},
 		{"capture/regular-file", capture + "select.go", "if !p.at.IsFile() {", "if false {", listed},
 		{"capture/escapes", capture + "glob.go", "if q.anchorOf(n.at) != nil {", "if true {", listed},
+		{"capture/disk-fault", capture + "glob.go", " || files.IsFault(err))", ")", scripted("fault/capture_unread")},
 		{"capture/never-live-state", capture + "select.go", "return covers != nil &&", "return false &&", suspect{"./" + capture, "^TestProtectedFilesAreSkipped$"}},
 		{"capture/subject-changed", "gate/internal/engine/admit.go", "changes := s.Changed()", "changes := s.Changed()[:0]", scripted("deploy/subject_changed")},
 

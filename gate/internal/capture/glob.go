@@ -56,6 +56,8 @@ func (s *selection) expand(pattern, givenRoot string, data bool) error {
 	top := &node{name: ".", at: s.root}
 	_, err := files.Lstat(s.shown(name))
 	switch {
+	case files.IsFault(err):
+		q.reject(lookupFailure(s.shown(name), err))
 	case err == nil || !isGlob(name): // a file that is really called a[1].py is taken as such
 		q.literal(top, name)
 	case !doublestar.ValidatePattern(name):
@@ -148,7 +150,7 @@ func (q *search) candidates(dir *node, segment string, foldersOnly bool) []strin
 
 // child resolves a name below dir. It returns nil for what is never captured
 // and for what cannot be found. The latter is a failure if the name ends the
-// pattern (wanted), or if a lack of permission may be hiding files that match.
+// pattern (wanted), or if a lack of permission or a failing disk may be hiding files that match.
 func (q *search) child(dir *node, rel string, wanted bool) *node {
 	if slices.ContainsFunc(strings.Split(rel, "/"), isTemporary) {
 		return nil
@@ -158,7 +160,7 @@ func (q *search) child(dir *node, rel string, wanted bool) *node {
 	if n.at, err = resolve(dir.at, rel); err != nil {
 		failure := lookupFailure(q.shown(n.name), err)
 		n.at = &place{path: filepath.Join(dir.at.path, rel)}
-		if (wanted || os.IsPermission(err)) && !q.skip(n) {
+		if (wanted || os.IsPermission(err) || files.IsFault(err)) && !q.skip(n) {
 			q.reject(failure)
 		}
 		return nil

@@ -74,6 +74,8 @@ func selectFiles(req Request) (*selection, error) {
 		for _, path := range req.Exclude {
 			if at, err := resolve(nil, absolute(path)); err == nil {
 				s.excluded = append(s.excluded, at.ID)
+			} else if files.IsFault(err) {
+				s.fail(lookupFailure(absolute(path), err))
 			}
 		}
 	}
