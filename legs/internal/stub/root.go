@@ -37,14 +37,14 @@ func (r root) write(path, text string, mode fs.FileMode) error {
 	if err := r.makeFolder(filepath.Dir(path)); err != nil {
 		return err
 	}
-	name := r.relative(path)
-	_ = r.Remove(name + ".new") // if something stays, the open fails
-	file, err := r.OpenFile(name+".new", os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	draft, err := files.Draft(r.Root, 0o600, func(file *os.File) error {
+		_, err := file.WriteString(text)
+		return errors.Join(err, file.Chmod(mode))
+	})
 	if err != nil {
 		return err
 	}
-	_, err = file.WriteString(text)
-	return errors.Join(err, file.Chmod(mode), file.Close(), r.Rename(name+".new", name))
+	return r.Rename(draft, r.relative(path)) // a draft that stays goes with the folder
 }
 
 // maxCalls bounds the record of one stub's calls in one leg.
